@@ -1,0 +1,1 @@
+"""Experience as columns of NumPy arrays: recording it, cutting it into sequences, and estimating returns."""

@@ -1,0 +1,78 @@
+"""The one form that experience takes, in buffers, replay and demonstrations alike."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from tf_trainers.specs import BehaviorSpec
+
+Column = Any  # An array on the host, and a tensor inside a graph.
+
+
+class Steps(NamedTuple):
+    """Segments of one behavior's episodes, end to end. Row i of every column is the same moment.
+
+    A segment of T actions takes T + 1 rows. Its closing row holds only the observation that came after
+    the last action. So the next observation is always in the next row, and none is stored twice.
+    """
+
+    obs: tuple[Column, ...]  # per sensor: [N, *shape] of the sensor's dtype
+    allowed: Column  # [N, choices] bool
+    memory: Column  # [N, memory size] float32, the actor's state going into this step
+    continuous: Column  # [N, continuous] float32, as the game received it
+    unsquashed: Column  # [N, continuous] float32, the Gaussian draw behind that action
+    discrete: Column  # [N, branches] int32
+    log_prob: Column  # [N, continuous + branches] float32, of each part of the action when it was drawn
+    reward: Column  # [N] float32, earned by this row's action
+    group_reward: Column  # [N] float32, likewise
+    done: Column  # [N] bool, the episode truly ended after this action; false at a time limit
+    acted: Column  # [N] bool, false on a closing row
+    episode: Column  # [N] int64, the same for all segments of one episode, which come in order
+
+    @classmethod
+    def zeros(cls, spec: BehaviorSpec, rows: int, memory_size: int = 0) -> "Steps":
+        def column(dtype: type, *shape: int) -> np.ndarray:
+            return np.zeros((rows, *shape), dtype)
+
+        actions = spec.actions
+        return cls(
+            obs=tuple(column(sensor.dtype, *sensor.shape) for sensor in spec.sensors),
+            allowed=column(np.bool_, actions.choices),
+            memory=column(np.float32, memory_size),
+            continuous=column(np.float32, actions.continuous),
+            unsquashed=column(np.float32, actions.continuous),
+            discrete=column(np.int32, len(actions.branches)),
+            log_prob=column(np.float32, actions.continuous + len(actions.branches)),
+            reward=column(np.float32),
+            group_reward=column(np.float32),
+            done=column(np.bool_),
+            acted=column(np.bool_),
+            episode=column(np.int64),
+        )
+
+    @property
+    def rows(self) -> int:
+        return len(self.acted)
+
+    def take(self, rows: np.ndarray) -> "Steps":
+        return take(self, rows)
+
+
+Columns = TypeVar("Columns")
+
+
+def map_columns(function: Callable[..., Any], first: Columns, *others: Columns) -> Columns:
+    """Applies `function` to each column, or to matching columns, of tuples that may be named and nested."""
+    if not isinstance(first, tuple):
+        return function(first, *others)
+    mapped = (map_columns(function, *matching) for matching in zip(first, *others, strict=True))
+    return getattr(first, "_make", tuple)(mapped)
+
+
+def take(columns: Columns, rows: np.ndarray) -> Columns:
+    return map_columns(lambda column: column.take(rows, axis=0), columns)
+
+
+def concatenate(parts: Sequence[Columns]) -> Columns:
+    return parts[0] if len(parts) == 1 else map_columns(lambda *columns: np.concatenate(columns), *parts)

@@ -1,0 +1,90 @@
+"""What a behavior observes and does, in the one form that every era is converted to."""
+
+import re
+from dataclasses import dataclass
+from enum import Enum
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+Version = tuple[int, int, int]
+
+
+def parse_version(text: str) -> Version:
+    """The leading numbers: `1.7.2-preview` is (1, 7, 2), and `2` is (2, 0, 0)."""
+    numbers = re.match(r"(\d+)(?:\.(\d+))?(?:\.(\d+))?", text.strip())
+    if not numbers:
+        raise ValueError(f"{text!r} is not a version such as 2.0.1")
+    major, minor, patch = (int(number or 0) for number in numbers.groups())
+    return major, minor, patch
+
+
+class SensorKind(Enum):
+    """The value is the rank of the sensor's shape."""
+
+    VECTOR = 1
+    ENTITIES = 2
+    IMAGE = 3
+
+
+@dataclass(frozen=True)
+class SensorSpec:
+    shape: tuple[int, ...]  # (size,), (most entities, features) or (height, width, channels)
+    name: str = ""
+    is_goal: bool = False
+    is_bytes: bool = False  # Pixels of 0 to 255 that stand for 0 to 1; used wherever that loses nothing.
+
+    @property
+    def kind(self) -> SensorKind:
+        return SensorKind(len(self.shape))
+
+    @property
+    def dtype(self) -> type:
+        return np.uint8 if self.is_bytes else np.float32
+
+
+@dataclass(frozen=True)
+class ActionSpec:
+    continuous: int = 0
+    branches: tuple[int, ...] = ()  # The number of choices on each discrete branch.
+
+    @property
+    def choices(self) -> int:
+        """The width of an action mask."""
+        return sum(self.branches)
+
+    @property
+    def branch_bounds(self) -> list[tuple[int, int]]:
+        """Where each branch starts and stops in an action mask."""
+        return list(pairwise(accumulate(self.branches, initial=0)))
+
+
+@dataclass(frozen=True)
+class BehaviorSpec:
+    sensors: tuple[SensorSpec, ...]
+    actions: ActionSpec
+
+
+class BehaviorId(NamedTuple):
+    """One team of a behavior. Settings and models go by `name` alone."""
+
+    name: str
+    team: int = 0
+
+    @classmethod
+    def parse(cls, text: str) -> "BehaviorId":
+        """Splits `Name?team=1` at the final suffix only, since a name may hold any character."""
+        parts = re.fullmatch(r"(.*)\?team=(-?\d+)", text, re.DOTALL)
+        return cls(parts[1], int(parts[2])) if parts else cls(text)
+
+    def __str__(self) -> str:
+        return f"{self.name}?team={self.team}"
+
+
+@dataclass(frozen=True)
+class GameInfo:
+    """What a game says about itself in the handshake."""
+
+    protocol: str  # As sent, such as `API-10` or `1.5.0`.
+    package: Version  # Of the Unity package. SDK 0.10 is (0, 10, 0).
