@@ -1,0 +1,119 @@
+"""The settings of a whole run. Each `flag` here is both a YAML key and a command-line flag."""
+
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+from attrs import define, field
+
+from tf_trainers.errors import ConfigError
+from tf_trainers.settings.behavior import TrainerSettings
+from tf_trainers.settings.fields import NOT_NEGATIVE, POSITIVE, Choice, Range, flag
+from tf_trainers.settings.parameters import EnvironmentParameterSettings
+from tf_trainers.settings.plain import Exportable
+
+
+class ImageFloatOrder(Choice):
+    AUTO = "auto"
+    HWC = "hwc"
+    CHW = "chw"
+
+
+def _stays_inside(_settings: object, _field: object, run_id: str) -> None:
+    path = PureWindowsPath(run_id)  # Splits at both kinds of slash, so an id means the same on every system.
+    if path.anchor or not path.parts or "\0" in run_id or any(not part.strip(". ") for part in path.parts):
+        raise ConfigError(
+            f"run_id is {run_id!r}, but must name a folder inside the results folder, such as first-try. "
+            "To write elsewhere, use --results-dir."
+        )
+
+
+@define
+class CheckpointSettings:
+    run_id: str = flag("ppo", "Names the run, and its folder of results.", check=_stays_inside)
+    initialize_from: str | None = flag(None, "Start at step 0 with the weights of this other run.")
+    load_model: bool = flag(False, "Same as --resume. With a flat config and no --train, only watch.", name="--load")
+    resume: bool = flag(False, "Continue the run from its last checkpoint.")
+    force: bool = flag(False, "Start afresh under a run id that is in use. The old run is kept aside.")
+    train_model: bool = flag(False, "Train, which is also the default.", name="--train")
+    inference: bool = flag(False, "Play without learning. Add --resume or --initialize-from to load weights.")
+    results_dir: str = flag("results", "The folder that holds all runs.")
+    auto_resume: bool = flag(False, "Resume the run if it exists, and start it if not.")
+
+    @property
+    def write_path(self) -> Path:
+        return Path(self.results_dir, self.run_id)
+
+    @property
+    def run_logs_dir(self) -> Path:
+        return self.write_path / "run_logs"
+
+    @property
+    def maybe_init_path(self) -> Path | None:
+        return Path(self.results_dir, self.initialize_from) if self.initialize_from else None
+
+
+@define
+class EnvironmentSettings:
+    env_path: str | None = flag(None, "The built game to launch. Without it, wait for the Unity editor.", name="--env")
+    env_args: list[str] | None = flag(None, "Pass everything after this flag to the game.")
+    base_port: int | None = flag(
+        None, "The first game's port; the others count up from it. Without it, use free ports.", check=Range(1, 65535)
+    )
+    num_envs: int = flag(1, "How many copies of the game to launch.", check=POSITIVE)
+    seed: int = flag(-1, "Seeds the trainer and the games. -1 picks a seed.", check=Range(-1, 2**31 - 1))
+    num_areas: int = flag(1, "How many training areas to ask each game for.", check=POSITIVE)
+    timeout_wait: int = flag(60, "Seconds to wait for a game to connect or answer.", check=POSITIVE)
+    max_lifetime_restarts: int = flag(10, "How often each game may be restarted. -1 is no limit.", check=Range(-1))
+    restarts_rate_limit_n: int = flag(1, "Restarts allowed in one period. -1 is no limit.", check=Range(-1))
+    restarts_rate_limit_period_s: int = flag(60, "That period, in seconds.", check=NOT_NEGATIVE)
+    listen_address: str = flag("localhost", "Where to listen for games. Anyone who can reach it can connect.")
+    pass_port_flag: bool = flag(True, "Also give a launched game its port as --port, which old games need.")
+    image_float_order: ImageFloatOrder = flag(ImageFloatOrder.AUTO, "The layout of uncompressed camera images.")
+    unity_package: str | None = flag(None, "Export models for this Unity package version, not for the game's own.")
+    resampling_interval: int | None = field(default=None, validator=POSITIVE)  # Ticks between draws of samplers.
+
+
+@define
+class EngineSettings:
+    width: int = flag(84, "The game window's width in pixels.")
+    height: int = flag(84, "The game window's height in pixels.")
+    quality_level: int = flag(5, "Unity's quality level.")
+    time_scale: float = flag(20.0, "How much faster than real time the game runs.", check=NOT_NEGATIVE)
+    target_frame_rate: int = flag(-1, "Unity's target frame rate. -1 is as fast as possible.")
+    capture_frame_rate: int = flag(60, "Unity's capture frame rate.")
+    no_graphics: bool = flag(False, "Launch games without rendering. Cameras then see nothing.")
+    no_graphics_monitor: bool = flag(False, "Render the first game only.")
+
+
+@define
+class TorchSettings:
+    device: str | None = flag(None, "Where TensorFlow computes: cpu, cuda or cuda:N.", name="--torch-device")
+
+
+@define
+class FlatConfig:
+    """A config of 0.16 or before. What its numbers mean depends on the game, so it is kept until one connects."""
+
+    sections: dict[str, Any] = field(factory=dict)
+    save_freq: int = flag(50000, "Ticks of the game between checkpoints.", check=POSITIVE)
+
+
+@define
+class RunOptions(Exportable):
+    default_settings: TrainerSettings | None = None
+    behaviors: dict[str, TrainerSettings] = field(factory=dict)
+    env_settings: EnvironmentSettings = field(factory=EnvironmentSettings)
+    engine_settings: EngineSettings = field(factory=EngineSettings)
+    environment_parameters: dict[str, EnvironmentParameterSettings] | None = None
+    checkpoint_settings: CheckpointSettings = field(factory=CheckpointSettings)
+    torch_settings: TorchSettings = field(factory=TorchSettings)
+    debug: bool = flag(False, "Log more, and show tracebacks.")
+    distributed: bool = flag(False, "Train across the processes of mpiexec or srun.")
+    deterministic: bool = flag(False, "Have every behavior take its likeliest action, not a sampled one.")
+    num_runs: int = flag(1, "Train this many independent runs, named RUN_ID-0, RUN_ID-1 and so on.", check=POSITIVE)
+    docker_target_name: str | None = flag(None, "The mounted folder, /NAME, that holds the inputs and outputs.")
+    flat_config: FlatConfig | None = None
+
+    @property
+    def is_flat(self) -> bool:
+        return self.flat_config is not None
