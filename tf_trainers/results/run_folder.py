@@ -1,0 +1,140 @@
+"""results/<run-id>/: who may use it, and the files in it that describe the run."""
+
+import json
+import os
+from contextlib import ExitStack
+from pathlib import Path
+
+import filelock
+import yaml
+
+from tf_trainers.errors import CheckpointError, GameError
+from tf_trainers.file_names import file_name
+from tf_trainers.files import write_file
+from tf_trainers.results import status
+from tf_trainers.results.aside import move_aside
+from tf_trainers.settings import RunOptions, TrainerSettings
+from tf_trainers.stats import CSVWriter, StatsWriter, TensorboardWriter, Timers
+
+_WEIGHTS = {".index", ".pt", ".onnx", ".nn", ".bytes"}  # The suffixes of every era's checkpoints and models.
+
+
+class RunFolder:
+    """Entering claims the folder for this run, or says why it cannot be had.
+
+    Inference claims nothing and writes only to its own logs, so it can watch a run that is still training.
+    """
+
+    def __init__(self, options: RunOptions) -> None:
+        self._settings = options.checkpoint_settings
+        self._is_flat = options.is_flat
+        self._run_id = self._settings.run_id
+        self.inference = self._settings.inference
+        self.path = self._settings.write_path
+        self.logs = self._settings.run_logs_dir / ("inference" if self.inference else "")
+        self.resuming = False
+        self._status_path = self._settings.run_logs_dir / "training_status.json"
+        self._moved_to: Path | None = None
+        self._names: dict[str, str] = {}  # The first behavior to use each file name, ignoring letter case.
+        self._held = ExitStack()
+
+    def __enter__(self) -> "RunFolder":
+        try:
+            with ExitStack() as held:
+                if not self.inference:
+                    held.enter_context(self._lock())
+                self.resuming = self._decide_to_resume()
+                if not self.resuming and not self.inference and self._holds_more_than_logs():
+                    self._moved_to = move_aside(self.path)
+                self.logs.mkdir(parents=True, exist_ok=True)
+                self._held = held.pop_all()
+        except filelock.Timeout:
+            raise CheckpointError(
+                f"Another process is training the run '{self._run_id}' in {self.path}. "
+                "Stop it, or give this run a different --run-id."
+            ) from None
+        except OSError as error:
+            raise CheckpointError(
+                f"Cannot prepare {self.path} for this run: {error}. "
+                "Close programs that have it open, or choose another --run-id or --results-dir."
+            ) from error
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._held.close()
+
+    def file_name(self, name: str) -> str:
+        """What a behavior's folder and models are called."""
+        stem = file_name(name)
+        first = self._names.setdefault(stem.casefold(), name)
+        if first != name and (self.path / "RUN_LOGS").exists():  # True only where letter case is ignored.
+            raise GameError(
+                f"The behaviors {first!r} and {name!r} differ only in letter case, so on this file system "
+                "their models would overwrite each other. Rename one in its Behavior Parameters."
+            )
+        return stem
+
+    def behavior_folder(self, name: str) -> Path:
+        """Where a behavior's checkpoints and event files go. A training run gets it made."""
+        folder = self.path / self.file_name(name)
+        if not self.inference:
+            folder.mkdir(exist_ok=True)
+        return folder
+
+    def after_move(self, path: Path) -> Path:
+        """Where `path` is now. A run may take its first weights from the very run that --force moved aside."""
+        inside, folder = Path(os.path.abspath(path)), Path(os.path.abspath(self.path))
+        if self._moved_to and inside.is_relative_to(folder):
+            return self._moved_to / inside.relative_to(folder)
+        return path
+
+    def stats_writers(self) -> list[StatsWriter]:
+        """The writers whose files belong in this folder."""
+        if self.inference:
+            return []
+        return [TensorboardWriter(self.path), *([CSVWriter(self.path)] if self._is_flat else [])]
+
+    def write_configuration(self, options: RunOptions, used: dict[str, TrainerSettings]) -> None:
+        """`options` holds the seed that was drawn, and `used` the settings of each behavior that has connected."""
+        if not self.inference:
+            configuration = options.as_dict()
+            configuration["behaviors"].update({name: settings.as_dict() for name, settings in used.items()})
+            write_file(self.path / "configuration.yaml", yaml.safe_dump(configuration, sort_keys=False))
+
+    def write_status(self, behaviors: status.Status, lessons: dict[str, int]) -> None:
+        if not self.inference:
+            status.write_status(self._status_path, behaviors, lessons)
+
+    def read_status(self) -> status.Status:
+        """Entries by behavior and by parameter. A damaged or missing file gives a warning and none."""
+        return status.read_status(self._status_path)
+
+    def write_timers(self, timers: Timers) -> None:
+        write_file(self.logs / "timers.json", json.dumps(timers.as_tree(), indent=4))
+
+    def _lock(self) -> filelock.BaseFileLock:
+        # The system drops the lock when its process dies. It lies outside the run's folder, which may be renamed.
+        locks = self.path.parent / ".locks"
+        locks.mkdir(parents=True, exist_ok=True)
+        return filelock.FileLock(locks / self.path.name, timeout=0, thread_local=False)
+
+    def _decide_to_resume(self) -> bool:
+        # Only weights make a run worth refusing for: a failed start must not block the next try.
+        has_saved = any(file.suffix in _WEIGHTS for file in self.path.rglob("*"))
+        if has_saved and (self._settings.resume or self._settings.auto_resume):
+            return True
+        if self._settings.resume and not self._settings.auto_resume:
+            raise CheckpointError(
+                f"There is nothing to resume: {self.path} holds no checkpoint of the run '{self._run_id}'. "
+                "Check --run-id and --results-dir, or leave out --resume to train a new run."
+            )
+        if has_saved and not (self._settings.force or self._is_flat):
+            raise CheckpointError(
+                f"Previous data from the run '{self._run_id}' was found in {self.path}. Use --resume to go on "
+                "from it, --force to move it aside and start again, or a different --run-id."
+            )
+        return False
+
+    def _holds_more_than_logs(self) -> bool:
+        entries = (entry for entry in self.path.glob("*") if entry.name not in ("run_logs", "configuration.yaml"))
+        return any(not entry.is_dir() or any(entry.iterdir()) for entry in entries)
