@@ -1,0 +1,10 @@
+behaviors:
+  Sacrifice:
+    trainer_type: poca
+    hyperparameters: {batch_size: 128, buffer_size: 1024, learning_rate: 0.001}
+    network_settings: {hidden_units: 64, num_layers: 2}
+    reward_signals:
+      extrinsic: {gamma: 0.99, strength: 1.0}
+    max_steps: 30000
+    time_horizon: 64
+    summary_freq: 5000
