@@ -1,6 +1,7 @@
 """The one form that experience takes, in buffers, replay and demonstrations alike."""
 
 from collections.abc import Callable, Sequence
+from enum import IntEnum
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -8,6 +9,15 @@ import numpy as np
 from tf_trainers.specs import BehaviorSpec
 
 Column = Any  # An array on the host, and a tensor inside a graph.
+
+
+class Ending(IntEnum):
+    """Why a segment closed."""
+
+    NONE = 0  # It reached the time horizon, and its episode goes on in another segment.
+    DONE = 1
+    INTERRUPTED = 2  # By a time limit.
+    ABANDONED = 3  # The game was reset or lost, so the episode has no score.
 
 
 class Steps(NamedTuple):
@@ -28,6 +38,7 @@ class Steps(NamedTuple):
     group_reward: Column  # [N] float32, likewise
     done: Column  # [N] bool, the episode truly ended after this action; false at a time limit
     acted: Column  # [N] bool, false on a closing row
+    ending: Column  # [N] int8, an `Ending` on a closing row, and 0 elsewhere
     episode: Column  # [N] int64, the same for all segments of one episode, which come in order
 
     @classmethod
@@ -48,6 +59,7 @@ class Steps(NamedTuple):
             group_reward=column(np.float32),
             done=column(np.bool_),
             acted=column(np.bool_),
+            ending=column(np.int8),
             episode=column(np.int64),
         )
 
@@ -57,6 +69,15 @@ class Steps(NamedTuple):
 
     def take(self, rows: np.ndarray) -> "Steps":
         return take(self, rows)
+
+    def next_obs(self, rows: np.ndarray) -> tuple[np.ndarray, ...]:
+        """What came after the actions in `rows`. A closing row gives itself, and a ring wraps around."""
+        return take(self.obs, (rows + self.acted[rows]) % self.rows)
+
+    def segments(self) -> tuple[np.ndarray, np.ndarray]:
+        """The first row and the closing row of each segment."""
+        closing = np.flatnonzero(~self.acted)
+        return np.append(0, closing + 1)[:-1], closing
 
 
 Columns = TypeVar("Columns")

@@ -1,0 +1,54 @@
+"""Totals over whole episodes, which may span many segments."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tf_trainers.experience.steps import Ending, Steps
+
+
+class EpisodeTotals:
+    """Sums per-step values over each episode, and forgets the episode when it is over."""
+
+    def __init__(self) -> None:
+        self._so_far: dict[int, np.ndarray] = {}
+
+    def add(self, steps: Steps, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """values: [N, ...], 0 on closing rows. Returns the closing rows and totals of episodes that ended."""
+        first, closing = steps.segments()
+        totals = np.add.reduceat(values, first, dtype=np.float64)
+        endings = steps.ending[closing]
+        for segment, (episode, ending) in enumerate(zip(steps.episode[closing].tolist(), endings.tolist(), strict=True)):
+            if episode in self._so_far:
+                totals[segment] += self._so_far.pop(episode)
+            if not ending:
+                self._so_far[episode] = totals[segment]
+        scored = (endings == Ending.DONE) | (endings == Ending.INTERRUPTED)
+        return closing[scored], totals[scored]
+
+
+class Episodes(NamedTuple):
+    """Episodes that ended, in order."""
+
+    reward: np.ndarray
+    group_reward: np.ndarray
+    length: np.ndarray
+    last_reward: np.ndarray  # Own plus group reward for the final action, whose sign tells a win from a loss.
+    interrupted: np.ndarray
+    step: np.ndarray  # The behavior's step count once the episode was counted.
+
+
+class Scorekeeper:
+    def __init__(self) -> None:
+        self._totals = EpisodeTotals()
+
+    def add(self, steps: Steps, step_before: int) -> Episodes:
+        closing, totals = self._totals.add(steps, np.stack([steps.reward, steps.group_reward, steps.acted], axis=1))
+        return Episodes(
+            reward=totals[:, 0],
+            group_reward=totals[:, 1],
+            length=totals[:, 2],
+            last_reward=steps.reward[closing - 1] + steps.group_reward[closing - 1],
+            interrupted=steps.ending[closing] == Ending.INTERRUPTED,
+            step=step_before + np.cumsum(steps.acted, dtype=np.int64)[closing],
+        )

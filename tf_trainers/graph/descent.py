@@ -1,0 +1,103 @@
+"""Gradient descent with any `tf.train` optimizer, many steps to a call."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+
+from tf_trainers.graph.session import Session
+from tf_trainers.graph.tensorflow import Tensor, tf
+
+_MOST_BYTES = 2 << 20  # Of minibatches per call.
+_MOST_STEPS = 32
+
+
+class OptimizerFactory(Protocol):
+    def __call__(self, learning_rate: Tensor, name: str = ...) -> Any: ...
+
+
+class Descent:
+    """An optimizer with the variables that it trains. Make it while the session is building."""
+
+    def __init__(self, optimizer: Any, variables: Sequence[tf.Variable]) -> None:
+        self._optimizer, self._variables = optimizer, list(variables)
+        # This op never runs. It makes the optimizer create its slots now, so that a checkpoint can fill them.
+        optimizer.apply_gradients([(variable.read_value(), variable) for variable in self._variables])
+
+    def gradients(self, loss: Tensor) -> list[tuple[Tensor, tf.Variable]]:
+        # Through the optimizer, because wrappers that clip or average gradients do it here.
+        pairs = self._optimizer.compute_gradients(loss, var_list=self._variables)
+        return [(gradient, variable) for gradient, variable in pairs if gradient is not None]
+
+    def apply(self, gradients: Sequence[tuple[Tensor, tf.Variable]]) -> None:
+        self._optimizer.apply_gradients(gradients)
+
+    def minimize(self, loss: Tensor) -> None:
+        self.apply(self.gradients(loss))
+
+
+class GradientSteps:
+    """Runs `step` on one minibatch after another, and averages the statistics that it returns.
+
+    `step` gets a minibatch as tensors, in whatever nested tuples `gather` returns, and changes variables
+    in program order. When compiled, a call makes many steps in one loop. Do not compile convolutions:
+    inside such a loop XLA runs them about ten times more slowly.
+    """
+
+    def __init__(self, session: Session, step: Callable[[Any], Mapping[str, Tensor]], compiled: bool) -> None:
+        self._step, self._compiled = step, compiled
+        self._function = session.function(self._steps, compiled, in_caller=compiled)
+        self._structure: Any = None
+        self._tags: list[str] = []
+
+    def __call__(self, gather: Callable[[np.ndarray], Any], batches: np.ndarray) -> dict[str, float]:
+        """batches: [steps, B] row numbers. `gather` turns any number of row numbers into columns."""
+        steps, batch_size = batches.shape
+        if self._structure is None:
+            self._structure = gather(batches[0])
+        per_call = self._steps_per_call()
+        totals = []
+        for start in range(0, steps, per_call):
+            chunk = batches[start : start + per_call]
+            columns = [_stacked(column, batch_size, per_call) for column in tf.nest.flatten(gather(chunk.ravel()))]
+            # The first array's length tells one batch size from another; its value is the number of steps.
+            totals += self._function(np.full(batch_size, len(chunk), np.int32), *columns)
+        return dict(zip(self._tags, (np.sum(totals, axis=0, dtype=np.float64) / steps).tolist(), strict=True))
+
+    def _steps_per_call(self) -> int:
+        batch_bytes = sum(column.nbytes for column in tf.nest.flatten(self._structure))
+        return int(np.clip(_MOST_BYTES // batch_bytes, 1, _MOST_STEPS)) if self._compiled else 1
+
+    def _steps(self, count: Tensor, *columns: Tensor) -> list[Tensor]:
+        def statistics(index: Tensor) -> Tensor:
+            batch = tf.nest.pack_sequence_as(self._structure, [column[index] for column in columns])
+            by_tag = self._step(batch)
+            self._tags = list(by_tag)
+            return tf.stack(list(by_tag.values()))
+
+        if self._steps_per_call() == 1:
+            return [statistics(0)]
+
+        def next_step(index: Tensor, totals: Tensor) -> tuple[Tensor, Tensor]:
+            new = statistics(index)
+            return index + 1, totals + tf.pad(new, [[0, totals.shape[0] - new.shape[0]]])
+
+        # How many statistics there are is known only once the body is traced.
+        room = tf.zeros(64)
+        _, totals = tf.while_loop(lambda index, _: index < count[0], next_step, (0, room), parallel_iterations=1)
+        return [totals[: len(self._tags)]]
+
+
+def _stacked(column: np.ndarray, batch_size: int, steps: int) -> np.ndarray:
+    """[steps, batch_size, ...]. Minibatches past the column's end are zeros, and never read."""
+    if len(column) < steps * batch_size:
+        column = np.concatenate([column, np.zeros((steps * batch_size - len(column), *column.shape[1:]), column.dtype)])
+    return column.reshape(steps, batch_size, *column.shape[1:])
+
+
+def masked_mean(values: Tensor, valid: Tensor) -> Tensor:
+    """The mean of values [B] where valid [B] is true. Padding has no say in any loss."""
+    values.shape.assert_has_rank(1)
+    valid.shape.assert_has_rank(1)
+    count = tf.reduce_sum(tf.cast(valid, tf.float32))
+    return tf.reduce_sum(tf.where(valid, values, 0.0)) / tf.maximum(count, 1.0)

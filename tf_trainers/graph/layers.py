@@ -1,0 +1,134 @@
+"""Named weights, and the layers that use them. Kernels are laid out as in the original's checkpoints."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tf_trainers.graph.session import Session
+from tf_trainers.graph.tensorflow import Tensor, tf
+
+Initializer = Callable[[np.random.Generator, tuple[int, ...]], np.ndarray]
+
+
+def zeros(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
+    return np.zeros(shape)
+
+
+def glorot(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
+    limit = math.sqrt(6 / (math.prod(shape[:-2]) * (shape[-2] + shape[-1])))
+    return rng.uniform(-limit, limit, shape)
+
+
+def fan_in(scale: float) -> Initializer:
+    """A normal cut at two deviations, whose variance is then scale / inputs."""
+
+    def initializer(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
+        draws = rng.standard_normal(shape)
+        while (outside := np.abs(draws) > 2).any():
+            draws[outside] = rng.standard_normal(outside.sum())
+        deviation_after_cut = 0.8796
+        return draws * math.sqrt(scale / shape[0]) / deviation_after_cut
+
+    return initializer
+
+
+@dataclass(frozen=True)
+class Weights:
+    """A scope of a session's variables. Each is created at its first use, and found by name afterwards."""
+
+    session: Session
+    prefix: str = ""
+    flatten_channels_first: bool = False  # The same function, in the form that Unity's importers need.
+
+    def __truediv__(self, name: str) -> "Weights":
+        return replace(self, prefix=f"{self.prefix}{name}/")
+
+    def get(self, name: str, shape: tuple[int, ...], initializer: Initializer) -> tf.Variable:
+        name = self.prefix + name
+        if name not in self.session.variables:
+            self.session.add_variable(name, np.asarray(initializer(self.session.rng, shape), np.float32))
+        return self.session.variables[name]
+
+    def create(self, first_call: Callable[[], object]) -> list[tf.Variable]:
+        """Calls a network once, on placeholders, and returns the trainable variables that this created."""
+        known = set(self.session.variables)
+        first_call()
+        return [value for name, value in self.session.variables.items() if name not in known and value.trainable]
+
+
+def swish(x: Tensor) -> Tensor:
+    return x * tf.sigmoid(x)
+
+
+def width(part: Tensor) -> int:
+    return math.prod(part.shape[1:])
+
+
+def project(weights: Weights, parts: Sequence[Tensor], kernel: Tensor) -> Tensor:
+    """The parts, flattened and side by side, times the kernel.
+
+    Each part meets its own rows of the kernel, because Barracuda 1.0 misreads a Concat that feeds a MatMul.
+    """
+    products, start = [], 0
+    for part in parts:
+        size = width(part)
+        rows = kernel if size == kernel.shape[0] else kernel[start : start + size]
+        start += size
+        if part.shape.rank == 4 and weights.flatten_channels_first:
+            rows = tf.reshape(tf.transpose(tf.reshape(rows, [*part.shape[1:], -1]), [2, 0, 1, 3]), rows.shape)
+            part = tf.transpose(part, [0, 3, 1, 2])
+        products.append(tf.matmul(part if part.shape.rank == 2 else tf.reshape(part, [-1, size]), rows))
+    return sum(products[1:], products[0])
+
+
+def dense(
+    weights: Weights, parts: Sequence[Tensor], units: int, initializer: Initializer = glorot, bias: bool = True
+) -> Tensor:
+    out = project(weights, parts, weights.get("kernel", (sum(map(width, parts)), units), initializer))
+    return out + weights.get("bias", (units,), zeros) if bias else out
+
+
+def hidden_layers(
+    weights: Weights, parts: Sequence[Tensor], count: int, units: int, activation: Callable[[Tensor], Tensor] = swish
+) -> list[Tensor]:
+    """One part of `units`, or the parts as they came if `count` is 0."""
+    for layer in range(count):
+        parts = [activation(dense(weights / f"hidden_{layer}", parts, units, fan_in(1.0)))]
+    return list(parts)
+
+
+def convolution(
+    weights: Weights, image: Tensor, filters: int, size: int, stride: int = 1, padding: str = "VALID"
+) -> Tensor:
+    kernel = weights.get("kernel", (size, size, image.shape[-1], filters), glorot)
+    return tf.nn.bias_add(tf.nn.conv2d(image, kernel, stride, padding), weights.get("bias", (filters,), zeros))
+
+
+def lstm(weights: Weights, parts: Sequence[Tensor], memory: Tensor, length: int) -> tuple[Tensor, Tensor]:
+    """One LSTM layer over sequences of `length` rows each. Returns each row's output, and the memory after it.
+
+    memory: [N, 2 * units], the cell then the output going into each row. Only a sequence's first row is read.
+    """
+    units, inputs = memory.shape[-1] // 2, sum(map(width, parts))
+    weights = weights / "rnn/basic_lstm_cell"
+    kernel = weights.get("kernel", (inputs + units, 4 * units), glorot)
+    # The input's share of the gates does not depend on the step before, so it is one large product.
+    driven = project(weights, parts, kernel[:inputs]) + weights.get("bias", (4 * units,), zeros)
+    recurrent = kernel[inputs:]
+
+    def step(state: tuple[Tensor, Tensor], drive: Tensor) -> tuple[Tensor, Tensor]:
+        cell, output = state
+        gates = drive + tf.matmul(output, recurrent)
+        admit, candidate, keep, reveal = (gates[:, n * units : (n + 1) * units] for n in range(4))
+        cell = tf.sigmoid(keep + 1.0) * cell + tf.sigmoid(admit) * tf.tanh(candidate)
+        return cell, tf.sigmoid(reveal) * tf.tanh(cell)
+
+    if length == 1:
+        cell, output = step((memory[:, :units], memory[:, units:]), driven)
+    else:
+        by_time = tf.transpose(tf.reshape(driven, [-1, length, 4 * units]), [1, 0, 2])
+        states = tf.scan(step, by_time, (memory[::length, :units], memory[::length, units:]))
+        cell, output = (tf.reshape(tf.transpose(state, [1, 0, 2]), [-1, units]) for state in states)
+    return output, tf.concat([cell, output], axis=1)

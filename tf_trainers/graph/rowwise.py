@@ -1,0 +1,59 @@
+"""Calling a network on any number of rows, although a graph is built and compiled for each number."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from tf_trainers.graph.session import Session
+from tf_trainers.graph.tensorflow import Tensor
+
+_MOST_BYTES = 4 << 20  # Of input per call. It bounds the memory that the activations take.
+_MOST_ROWS = 2048
+_FREE_ROWS = 16  # Up to here, a call takes about as long whatever its rows.
+
+
+class RowwiseFunction:
+    """Pads a small batch to one of a few sizes, and splits a large one. Every input and output has a row per row.
+
+    Rows come in sequences of `length`, which stay whole.
+    """
+
+    def __init__(
+        self, session: Session, body: Callable[..., Sequence[Tensor]], compiled: bool, length: int = 1
+    ) -> None:
+        self._function = session.function(body, compiled)
+        self._length = length
+        self._sizes: set[int] = set()
+        self._largest = 0
+
+    def __call__(self, *columns: np.ndarray) -> list[np.ndarray]:
+        rows = len(columns[0])
+        if rows in self._sizes:
+            return self._function(*columns)
+        if not self._largest:
+            fitting = min(_MOST_ROWS, _MOST_BYTES // sum(column[:1].nbytes for column in columns))
+            self._largest = max(fitting // self._length, 1) * self._length
+        pieces = -(-rows // self._largest)
+        size = self._largest if pieces > 1 else self._size_for(rows)
+        self._sizes.add(size)
+        results = [
+            self._function(*(_padded(column[start : start + size], size) for column in columns))
+            for start in range(0, rows, size)
+        ]
+        return [(np.concatenate(parts) if pieces > 1 else parts[0])[:rows] for parts in zip(*results, strict=True)]
+
+    def _size_for(self, rows: int) -> int:
+        # Most games keep to the size that they start with, so that one is exact.
+        if not self._sizes:
+            return rows
+        sequences = max(rows // self._length, _FREE_ROWS)
+        rounded = min(self._length << (sequences - 1).bit_length(), self._largest)
+        return min((size for size in self._sizes if rows <= size <= 2 * rounded), default=rounded)
+
+
+def _padded(column: np.ndarray, size: int) -> np.ndarray:
+    if len(column) == size:
+        return column
+    padded = np.zeros((size, *column.shape[1:]), column.dtype)
+    padded[: len(column)] = column
+    return padded

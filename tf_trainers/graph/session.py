@@ -1,0 +1,163 @@
+"""A graph, its session and its variables, with a cheap way to call into it."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from tf_trainers.graph.tensorflow import Tensor, tf, v1
+
+logger = logging.getLogger(__name__)
+
+Call = Callable[..., list[np.ndarray]]
+
+
+class Session:
+    def __init__(self, seed: int = 0, device: str | None = None) -> None:
+        """device: `cpu`, `cuda` or `cuda:N`; by default a GPU where there is one."""
+        self.graph = tf.Graph()
+        self.graph.seed = seed % 2**31
+        self.rng = np.random.default_rng(seed % 2**32)  # Draws the initial weights.
+        self.variables: dict[str, tf.Variable] = {}  # All that a checkpoint holds, by name.
+        self.tf_session = v1.Session(graph=self.graph, config=_config(device))
+        self._initial: dict[str, np.ndarray] = {}
+        self._knobs: dict[str, tf.Variable] = {}
+        self._setters: dict[str, tuple[Tensor, tf.Operation]] = {}
+        self._calls: dict[tuple[str, ...], Call] = {}
+        self._building = threading.RLock()
+        self._compiler_failed = False
+
+    @contextmanager
+    def building(self) -> Iterator[None]:
+        """Adds to this graph. Variables made inside, by anyone, are initialised and saved from then on."""
+        with self._building, self.graph.as_default():
+            yield
+            known = self.variables | self._knobs
+            strangers = [variable for variable in v1.global_variables() if variable.op.name not in known]
+            self.variables |= {variable.op.name: variable for variable in strangers}
+            initial, self._initial = self._initial, {}
+            if initial:
+                self.write(initial)
+            if strangers:
+                self.tf_session.run([variable.initializer for variable in strangers])
+
+    def add_variable(self, name: str, initial: np.ndarray, trainable: bool = True, saved: bool = True) -> tf.Variable:
+        """Call while `building`. Values are fed rather than embedded, which keeps the graph small."""
+        with tf.init_scope(), v1.name_scope(None):
+            value = v1.placeholder(initial.dtype, initial.shape)
+            variable = v1.Variable(value, trainable=trainable, name=name, use_resource=True)
+        (self.variables if saved else self._knobs)[name] = variable
+        self._setters[name] = value, variable.initializer
+        self._initial[name] = initial
+        return variable
+
+    def add_knob(self, name: str, value: float) -> tf.Variable:
+        """A number that the config decides, such as a learning rate. No checkpoint can override it."""
+        return self.add_variable(name, np.array(value, np.float32), trainable=False, saved=False)
+
+    def read(self, names: Sequence[str] | None = None) -> dict[str, np.ndarray]:
+        """Copies of the variables' values, by default all."""
+        names = list(self.variables) if names is None else names
+        if (key := ("read", *names)) not in self._calls:
+            with self._building, self.graph.as_default():
+                self._calls[key] = self.make_call([], [self.variables[name].read_value() for name in names])
+        return {name: np.array(value) for name, value in zip(names, self._calls[key](), strict=True)}
+
+    def write(self, values: Mapping[str, np.ndarray | float]) -> None:
+        if (key := ("write", *values)) not in self._calls:
+            with self._building, self.graph.as_default():
+                setters = [self._setter(name) for name in values]
+                self._calls[key] = self.make_call([value for value, _ in setters], [], [op for _, op in setters])
+        # Copied, because TensorFlow may adopt a fed array as the variable's own storage.
+        self._calls[key](*(np.array(value, self._setters[n][0].dtype.as_numpy_dtype) for n, value in values.items()))
+
+    def _setter(self, name: str) -> tuple[Tensor, tf.Operation]:
+        if name not in self._setters:
+            variable = self.variables[name]
+            value = v1.placeholder(variable.dtype.base_dtype, variable.shape)
+            self._setters[name] = value, variable.assign(value, read_value=False)
+        return self._setters[name]
+
+    def make_call(
+        self,
+        feeds: Sequence[Tensor],
+        fetches: Sequence[Tensor],
+        targets: Sequence[tf.Operation] = (),
+        in_caller: bool = True,
+    ) -> Call:
+        """A function from fed arrays to fetched arrays. `in_caller` spares small graphs the thread pool."""
+        try:
+            from tensorflow.core.protobuf.config_pb2 import CallableOptions
+
+            # Private, but it saves about 150 µs of Python per call, which `Session.make_callable` does not.
+            prepare = self.tf_session._make_callable_from_options
+        except (ImportError, AttributeError):
+            run = self.tf_session.run
+            return lambda *arrays: run([list(fetches), list(targets)], dict(zip(feeds, arrays, strict=True)))[0]
+        options = CallableOptions(
+            feed=[tensor.name for tensor in feeds],
+            fetch=[tensor.name for tensor in fetches],
+            target=[operation.name for operation in targets],
+        )
+        options.run_options.inter_op_thread_pool = -1 if in_caller else 0
+        return prepare(options)
+
+    def function(
+        self, body: Callable[..., Sequence[Tensor]], compiled: bool = True, in_caller: bool = True
+    ) -> "Function":
+        return Function(self, body, compiled, in_caller)
+
+    def note_uncompiled(self, error: Exception) -> None:
+        logger.debug("XLA's reason: %s", error)
+        if not self._compiler_failed:
+            logger.warning("XLA cannot compile part of this model, so that part runs uncompiled and more slowly.")
+        self._compiler_failed = True
+
+    def close(self) -> None:
+        self._calls.clear()
+        self.tf_session.close()
+
+
+class Function:
+    """Runs `body`, from tensors to a list of tensors, on arrays. It is built once per length of the first array."""
+
+    def __init__(self, session: Session, body: Callable[..., Sequence[Tensor]], compiled: bool, in_caller: bool):
+        self._session, self._body, self._compiled, self._in_caller = session, body, compiled, in_caller
+        self._calls: dict[int, Call] = {}
+
+    def __call__(self, *arrays: np.ndarray) -> list[np.ndarray]:
+        length = len(arrays[0])
+        if length in self._calls:
+            return self._calls[length](*arrays)
+        try:
+            call = self._build(arrays)
+            results = call(*arrays)
+        except (tf.errors.InvalidArgumentError, tf.errors.UnimplementedError, tf.errors.NotFoundError) as error:
+            if not self._compiled:
+                raise
+            # Compiling comes before running, so nothing has been done twice.
+            self._session.note_uncompiled(error)
+            self._compiled = False
+            return self(*arrays)
+        self._calls[length] = call
+        return results
+
+    def _build(self, arrays: Sequence[np.ndarray]) -> Call:
+        with self._session.building():
+            feeds = [v1.placeholder(array.dtype, array.shape) for array in arrays]
+            fetches = tf.function(self._body, jit_compile=self._compiled, autograph=False)(*feeds)
+        return self._session.make_call(feeds, fetches, in_caller=self._in_caller)
+
+
+def _config(device: str | None) -> Any:
+    config = v1.ConfigProto(allow_soft_placement=True)
+    config.gpu_options.allow_growth = True
+    kind, _, number = (device or "").partition(":")
+    if kind == "cpu":
+        config.device_count["GPU"] = 0
+    elif number and tf.config.list_physical_devices("GPU"):
+        config.gpu_options.visible_device_list = number
+    return config

@@ -1,0 +1,1 @@
+"""The actor and the critic, and acting with them."""

@@ -1,0 +1,40 @@
+"""All that the weights do not say about a policy's networks. A checkpoint stores it."""
+
+from enum import Enum
+
+import attrs
+
+from tf_trainers.errors import GameError
+from tf_trainers.graph.body import BodyPlan
+from tf_trainers.settings import EncoderType, NetworkSettings
+from tf_trainers.specs import BehaviorSpec, SensorKind
+
+
+class Squash(str, Enum):
+    """How a Gaussian draw becomes an action between -1 and 1."""
+
+    CLIP = "clip"
+    TANH = "tanh"
+
+
+@attrs.frozen
+class Architecture:
+    spec: BehaviorSpec
+    actor: BodyPlan
+    critic: BodyPlan | None  # None where the value heads read the actor's body.
+    squash: Squash = Squash.CLIP
+    std_from_layer: bool = False  # Otherwise the spread is the same for every observation.
+
+    @classmethod
+    def from_settings(cls, settings: NetworkSettings, spec: BehaviorSpec) -> "Architecture":
+        if not any(all(sensor.shape) for sensor in spec.sensors):
+            raise GameError("The behavior has no observations. Give its agents a sensor or a vector observation.")
+        if not (spec.actions.continuous or spec.actions.branches):
+            raise GameError("The behavior has no actions. Set them in its Behavior Parameters.")
+        body = BodyPlan.from_settings(settings, spec)
+        return cls(spec, actor=body, critic=body)
+
+    @property
+    def has_convolutions(self) -> bool:
+        has_images = any(sensor.kind == SensorKind.IMAGE for sensor in self.spec.sensors)
+        return has_images and self.actor.image_encoder != EncoderType.FULLY_CONNECTED

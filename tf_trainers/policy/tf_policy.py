@@ -1,0 +1,90 @@
+"""A policy owns a session and an actor, and turns observations into actions."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from tf_trainers.errors import DivergenceError
+from tf_trainers.experience.batch import Batch, Choice
+from tf_trainers.experience.slots import AgentSlots
+from tf_trainers.experience.steps import Steps
+from tf_trainers.graph.layers import Weights
+from tf_trainers.graph.rowwise import RowwiseFunction
+from tf_trainers.graph.session import Session
+from tf_trainers.graph.tensorflow import Tensor
+from tf_trainers.policy.architecture import Architecture
+from tf_trainers.policy.distribution import draw_noise
+from tf_trainers.policy.networks import Actor, Networks
+
+
+class TFPolicy:
+    def __init__(
+        self, architecture: Architecture, seed: int, deterministic: bool = False, device: str | None = None
+    ) -> None:
+        self.architecture, self.spec = architecture, architecture.spec
+        self.deterministic, self._device = deterministic, device
+        self.session = Session(seed, device)
+        self.compiled = not architecture.has_convolutions  # XLA does nothing for convolutions.
+        with self.session.building():
+            self.networks = Networks(Weights(self.session), self.spec)
+            self.actor = Actor(self.networks, architecture)
+        self.weight_names = list(self.session.variables)  # All that acting needs, observation statistics included.
+        self._rng = self.spawn_rng()
+        self._memories = AgentSlots(np.dtype((np.float32, (self.actor.memory_size,))))
+        self._choose = RowwiseFunction(self.session, self._choice_graph, self.compiled)
+
+    def spawn_rng(self) -> np.random.Generator:
+        """A new stream of random numbers, which the seed decides."""
+        return np.random.default_rng(self.session.rng.integers(2**63))
+
+    def act(self, batch: Batch) -> Choice | None:
+        """Answers the batch's decisions, carrying each agent's memory until its episode ends."""
+        recurrent = self.actor.memory_size > 0
+        if recurrent and batch.endings:
+            self._memories.release(batch.endings.keys)
+        if not batch.decisions:
+            return None
+        keys, records = batch.decisions
+        if not recurrent:
+            return self.choose(records.obs, records.allowed, np.empty((len(keys), 0), np.float32))[0]
+        slots = self._memories.find(keys)
+        choice, self._memories.state[slots] = self.choose(records.obs, records.allowed, self._memories.state[slots])
+        return choice
+
+    def choose(self, obs: tuple[np.ndarray, ...], allowed: np.ndarray, memory: np.ndarray) -> tuple[Choice, np.ndarray]:
+        """An action for each row, and the memory after it."""
+        noise = draw_noise(self._rng, len(allowed), self.spec.actions)
+        if self.deterministic:
+            noise[:] = 0
+        continuous, discrete, unsquashed, log_prob, next_memory = self._choose(noise, allowed, memory, *obs)
+        if not np.isfinite(log_prob).all():
+            raise DivergenceError("The policy gave an action that is not a number.")
+        return Choice(continuous, discrete, unsquashed, log_prob, memory), next_memory
+
+    def _choice_graph(self, noise: Tensor, allowed: Tensor, memory: Tensor, *obs: Tensor) -> list[Tensor]:
+        distribution, memory = self.actor(obs, allowed, memory)
+        unsquashed, discrete = distribution.sample(noise)
+        return [self.actor.squash(unsquashed), discrete, unsquashed, distribution.log_prob(unsquashed, discrete), memory]
+
+    def forget(self, game: int) -> None:
+        """Drops the memories of a game whose agents have all restarted."""
+        self._memories.release(self._memories.keys_in(game))
+
+    def update_normalization(self, steps: Steps) -> None:
+        if self.networks.normalizer:
+            self.networks.normalizer.update(steps.obs, np.flatnonzero(steps.acted))
+
+    def get_weights(self) -> dict[str, np.ndarray]:
+        return self.session.read(self.weight_names)
+
+    def load_weights(self, weights: Mapping[str, np.ndarray]) -> None:
+        self.session.write(weights)
+
+    def clone(self) -> "TFPolicy":
+        """The same actor in a session of its own, which learning leaves alone."""
+        twin = TFPolicy(self.architecture, int(self.spawn_rng().integers(2**31)), self.deterministic, self._device)
+        twin.load_weights(self.get_weights())
+        return twin
+
+    def close(self) -> None:
+        self.session.close()
