@@ -19,6 +19,8 @@ from tf_trainers.settings.behavior import (
     TrainerSettings,
     TrainerType,
 )
+from tf_trainers.settings.connecting import settings_for
+from tf_trainers.settings.loading import load_experiment, load_options
 from tf_trainers.settings.options import (
     CheckpointSettings,
     EngineSettings,
@@ -74,4 +76,7 @@ __all__ = [
     "TrainerSettings",
     "TrainerType",
     "UniformSettings",
+    "load_experiment",
+    "load_options",
+    "settings_for",
 ]

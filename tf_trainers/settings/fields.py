@@ -37,6 +37,9 @@ NOT_NEGATIVE = Range(0)
 FRACTION = Range(0, 1)
 
 
-def flag(default: Any, meaning: str, *, name: str | None = None, check: Any = None) -> Any:
-    """A field that the command line can set, as `--field-name` unless it has another `name`."""
-    return attrs.field(default=default, validator=check, metadata={"help": meaning, "flag": name})
+def flag(default: Any, meaning: str, *, name: str | None = None, check: Any = None, recorded: bool = True) -> Any:
+    """A field that the command line can set, as `--field-name` unless it has another `name`.
+
+    One that is not `recorded` concerns a single launch: `as_dict` and `==` leave it out.
+    """
+    return attrs.field(default=default, validator=check, eq=recorded, metadata={"help": meaning, "flag": name})

@@ -1,7 +1,8 @@
 """The settings of a whole run. Each `flag` here is both a YAML key and a command-line flag."""
 
+from argparse import Namespace
+from collections import defaultdict
 from pathlib import Path, PureWindowsPath
-from typing import Any
 
 from attrs import define, field
 
@@ -9,7 +10,7 @@ from tf_trainers.errors import ConfigError
 from tf_trainers.settings.behavior import TrainerSettings
 from tf_trainers.settings.fields import NOT_NEGATIVE, POSITIVE, Choice, Range, flag
 from tf_trainers.settings.parameters import EnvironmentParameterSettings
-from tf_trainers.settings.plain import Exportable
+from tf_trainers.settings.plain import Data, Exportable
 
 
 class ImageFloatOrder(Choice):
@@ -37,7 +38,9 @@ class CheckpointSettings:
     train_model: bool = flag(False, "Train, which is also the default.", name="--train")
     inference: bool = flag(False, "Play without learning. Add --resume or --initialize-from to load weights.")
     results_dir: str = flag("results", "The folder that holds all runs.")
-    auto_resume: bool = flag(False, "Resume the run if it exists, and start it if not.")
+    auto_resume: bool = flag(False, "Resume the run if it exists, and start it if not.", recorded=False)
+    save_freq: int | None = flag(None, "Ticks of the game between checkpoints, for every behavior.", check=POSITIVE)
+    keep_checkpoints: int | None = flag(None, "How many checkpoints to keep, for every behavior.")
 
     @property
     def write_path(self) -> Path:
@@ -83,6 +86,7 @@ class EngineSettings:
     capture_frame_rate: int = flag(60, "Unity's capture frame rate.")
     no_graphics: bool = flag(False, "Launch games without rendering. Cameras then see nothing.")
     no_graphics_monitor: bool = flag(False, "Render the first game only.")
+    slow: bool = flag(False, "Run at normal speed in a large window, to watch.")
 
 
 @define
@@ -91,17 +95,9 @@ class TorchSettings:
 
 
 @define
-class FlatConfig:
-    """A config of 0.16 or before. What its numbers mean depends on the game, so it is kept until one connects."""
-
-    sections: dict[str, Any] = field(factory=dict)
-    save_freq: int = flag(50000, "Ticks of the game between checkpoints.", check=POSITIVE)
-
-
-@define
 class RunOptions(Exportable):
     default_settings: TrainerSettings | None = None
-    behaviors: dict[str, TrainerSettings] = field(factory=dict)
+    behaviors: dict[str, TrainerSettings] = field(factory=lambda: defaultdict(TrainerSettings))
     env_settings: EnvironmentSettings = field(factory=EnvironmentSettings)
     engine_settings: EngineSettings = field(factory=EngineSettings)
     environment_parameters: dict[str, EnvironmentParameterSettings] | None = None
@@ -112,8 +108,24 @@ class RunOptions(Exportable):
     deterministic: bool = flag(False, "Have every behavior take its likeliest action, not a sampled one.")
     num_runs: int = flag(1, "Train this many independent runs, named RUN_ID-0, RUN_ID-1 and so on.", check=POSITIVE)
     docker_target_name: str | None = flag(None, "The mounted folder, /NAME, that holds the inputs and outputs.")
-    flat_config: FlatConfig | None = None
+    # The sections of a config of 0.16 or before. What their numbers mean is known only once a game connects.
+    flat_config: Data | None = None
 
     @property
     def is_flat(self) -> bool:
         return self.flat_config is not None
+
+    @staticmethod
+    def from_dict(options_dict: Data) -> "RunOptions":
+        """From the contents of a config file of any era."""
+        from tf_trainers.settings.loading import build_options  # Loading is built on these classes.
+
+        return build_options(options_dict, {})
+
+    @staticmethod
+    def from_argparse(args: Namespace) -> "RunOptions":
+        """From a namespace that holds the flags that were typed, and no others."""
+        from tf_trainers.settings.loading import group_flags, load_options
+
+        flags = dict(vars(args))
+        return load_options(flags.pop("trainer_config_path", None), group_flags(flags))
