@@ -16,7 +16,7 @@ class ClosedError(Exception):
     """The connection is over, for the reason given."""
 
 
-def _header(status: int) -> bytes:
+def header(status: int) -> bytes:
     return wire.message(Envelope.HEADER, wire.integer(Header.STATUS, status))
 
 
@@ -57,7 +57,7 @@ class Connection:
 
     def say_goodbye(self) -> None:
         """Blocks until the trainer answers, as Unity does."""
-        self._send(_header(CLOSING))
+        self._send(header(CLOSING))
 
     def close(self) -> None:
         self._channel.close()
@@ -80,7 +80,7 @@ class Connection:
         return wire.parse(reply)
 
     def _exchange(self, output: bytes) -> wire.Fields:
-        reply = self._send(_header(CARRY_ON) + wire.blob(Envelope.OUTPUT, output))
+        reply = self._send(header(CARRY_ON) + wire.blob(Envelope.OUTPUT, output))
         if wire.number(wire.child(reply, Envelope.HEADER), Header.STATUS) != CARRY_ON:
             raise ClosedError("closed by the trainer")
         return wire.child(reply, Envelope.INPUT)

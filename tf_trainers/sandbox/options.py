@@ -11,8 +11,8 @@ Options = argparse.Namespace
 
 # Option -> the first and the last protocol whose games can do what it asks.
 _ONLY_IN = {
-    "uncompressed": ("API-12", "1.5.0"),
-    "camera_stack": ("API-12", "1.5.0"),
+    "uncompressed": ("API-14", "1.5.0"),
+    "camera_stack": ("API-14", "1.5.0"),
     "late": ("API-11", "1.5.0"),
     "teams": ("API-13", "1.5.0"),
     "scripted": ("API-4", "API-10"),
