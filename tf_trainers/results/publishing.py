@@ -19,12 +19,17 @@ logger = logging.getLogger(__name__)
 _FORMAT_VERSION = 1
 
 
-def publish(run_folder: RunFolder, run_id: str, info: GameInfo, behavior_names: Iterable[str], root: Path) -> None:
-    """Brings the copies under `root` up to date. They are only copies, so a failure warns and training goes on."""
+def publish(
+    run_folder: RunFolder, run_id: str, info: GameInfo, behavior_names: Iterable[str], root: Path, indexed: bool = False
+) -> None:
+    """Brings the copies under `root` up to date. They are only copies, so a failure warns and training goes on.
+
+    indexed: the run id already ends in its number among --num-runs.
+    """
     if run_folder.inference:
         return
     # SDK 0.5 to 0.13 added the index of --num-runs to the run id, except to the models of 0.7.
-    indexed_id = f"{run_id}-0" if (0, 5, 0) <= info.package < (0, 14, 0) else run_id
+    indexed_id = f"{run_id}-0" if (0, 5, 0) <= info.package < (0, 14, 0) and not indexed else run_id
     models = Path(root, "models", run_id if info.package[:2] == (0, 7) else indexed_id)
     summaries = Path(root, "summaries")
     stems = [file_name(name) for name in behavior_names]

@@ -97,16 +97,17 @@ class Progress:
         from rich.text import Text
 
         table = Table.grid(padding=(0, 2))
+        table.add_column(style="bold", no_wrap=True, max_width=24)
+        table.add_column()  # In a narrow terminal, only the bar shrinks.
+        table.add_column(no_wrap=True)
         for name, (step, max_steps, reward) in self._latest.copy().items():
             speed = self._speed(name, step)
-            table.add_row(
-                Text(_printable(name), "bold", no_wrap=True),
-                ProgressBar(max_steps, step, width=16),
-                f"{step:,}/{max_steps:,}",
-                f"{speed:,.0f} steps/s",
-                "" if reward is None else f"reward {reward:.3f}",
-                f"{_duration(max(0, max_steps - step) / speed)} left" if speed > 0 else "",
-            )
+            figures = [f"step {step:,}"]
+            if reward is not None:
+                figures.append(f"reward {reward:.3f}")
+            if speed > 0:
+                figures += [f"{speed:,.0f} steps/s", f"{_duration(max(0, max_steps - step) / speed)} left"]
+            table.add_row(Text(_printable(name)), ProgressBar(max_steps, step, width=30), "  ".join(figures))
         return table
 
     def _speed(self, name: str, step: int) -> float:
