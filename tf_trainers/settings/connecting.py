@@ -21,7 +21,7 @@ def settings_for(
 ) -> TrainerSettings:
     """A fresh copy, checked again since a script may have changed it. `agents` is the count in one game."""
     agents = max(agents, 1)
-    version = min(info.package, flat.LAST_FLAT_VERSION)  # Until 1.0, trainer and package were numbered alike.
+    version = flat.trainer_version(info.protocol)
     sections = options.flat_config or {}
     if behavior_name not in options.behaviors and behavior_name not in sections:
         _report_missing(options, behavior_name)
@@ -37,7 +37,8 @@ def settings_for(
 
 
 def _checkpoint_flags(options: RunOptions, version: flat.Version, agents: int) -> Data:
-    flags, found = options.checkpoint_settings, {}
+    flags = options.checkpoint_settings
+    found: Data = {}
     if flags.save_freq:
         interval = flags.save_freq * flat.steps_per_tick(version, agents, options.env_settings.num_envs)
         found.update(checkpoint_interval=interval, even_checkpoints=False)

@@ -21,8 +21,12 @@ _TRIAL_VERSION = (0, 15, 0)  # Stands in for the game's, to check a flat file be
 
 
 def is_flat(config: Data) -> bool:
-    """Every flat file names a `trainer` somewhere, and no nested one has that key at this depth."""
-    return "behaviors" not in config and any(isinstance(v, dict) and "trainer" in v for v in config.values())
+    """Told by what a flat file has, so that a nested one with a mistyped heading is an error and not a brain."""
+    sections = {name: value for name, value in config.items() if isinstance(value, dict)}
+    if any(name in TOP_LEVEL_KEYS for name in sections):
+        return False
+    has_flat_default = "default" in sections and "hyperparameters" not in sections["default"]
+    return has_flat_default or any("trainer" in section for section in sections.values())
 
 
 def to_current_form(config: Data) -> Data:
@@ -83,8 +87,8 @@ def _refuse_side_file(config: Data) -> None:
         kind = "sampler"
     else:
         return
-    with under(next(iter(config))):
-        raise ConfigError(f"this is a {kind} file. Name the trainer's config first, and this one after --{kind}.")
+    place = getattr(next(iter(config)), "origin", "The config")
+    raise ConfigError(f"{place}: this is a {kind} file. Name the trainer's config first, and this one after --{kind}.")
 
 
 def _check_flat(sections: Data) -> None:

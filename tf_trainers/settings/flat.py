@@ -4,6 +4,7 @@ The functions here are pure. A `version` is that of the trainer which the sectio
 """
 
 import math
+import re
 
 from tf_trainers.errors import ConfigError
 from tf_trainers.settings.behavior import MemorySettings, PPOSettings, TrainerSettings
@@ -48,6 +49,12 @@ def _follow_aliases(sections: Data, name: str) -> Data:
         return as_section(sections.get(name))
 
 
+def trainer_version(protocol: str) -> Version:
+    """Of the trainer that took flat configs and spoke this protocol. API-10 was 0.10's, and 1.0.0 was 0.16's."""
+    early = re.match(r"(?:API-|0\.)(\d+)", protocol)
+    return (0, int(early[1]), 0) if early else LAST_FLAT_VERSION
+
+
 def steps_per_tick(version: Version, agents: int, games: int) -> int:
     """Up to 0.8 one tick covered all the games."""
     return agents * (games if version < (0, 9) else 1)
@@ -76,7 +83,7 @@ def convert_section(
     per_tick = steps_per_tick(version, agents, games)
     scale = per_tick if counts_ticks(version) else 1
 
-    nested = {_renamed(section, "trainer", "trainer_type"): trainer}
+    nested: Data = {_renamed(section, "trainer", "trainer_type"): trainer}
     nested["hyperparameters"] = _hyperparameters(section, version, agents, scale)
     nested["network_settings"] = _network(section, version, continuous)
     nested[own_key(section, "reward_signals")] = _reward_signals(section)

@@ -35,7 +35,7 @@ def flag_fields() -> Iterator[tuple[str | None, "attrs.Attribute[Any]"]]:
     for field in attrs.fields(RunOptions):
         if "help" in field.metadata:
             yield None, field
-        elif attrs.has(field.type):
+        elif field.type and attrs.has(field.type):
             yield from ((field.name, inner) for inner in attrs.fields(field.type) if "help" in inner.metadata)
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from tf_trainers.errors import ConfigError
 from tf_trainers.settings.parameters import MeasureType
-from tf_trainers.settings.places import under, warn_at
+from tf_trainers.settings.places import own_key, under, warn_at
 from tf_trainers.settings.plain import Data
 from tf_trainers.settings.reading import read_config
 from tf_trainers.settings.structure import read_key
@@ -41,6 +41,8 @@ def convert_curricula(curricula: Data) -> Data:
 
 def _lessons_by_parameter(brain: str, curriculum: Data) -> Data:
     thresholds = read_key(curriculum, "thresholds", list[float], [])
+    if thresholds and "measure" not in curriculum:
+        warn_at(own_key(curriculum, "thresholds"), "there is no measure, so these thresholds are read as rewards.")
     if read_key(curriculum, "measure", MeasureType) == MeasureType.PROGRESS:
         thresholds = [min(max(threshold, 0.0), 1.0) for threshold in thresholds]  # Passed at the same moments.
     shared = {k: v for k, v in curriculum.items() if k in ("measure", "min_lesson_length", "signal_smoothing")}

@@ -1,5 +1,7 @@
 """The settings of a whole run. Each `flag` here is both a YAML key and a command-line flag."""
 
+# ruff: noqa: RUF009  (`flag` makes an attrs field, not a shared default.)
+
 from argparse import Namespace
 from collections import defaultdict
 from pathlib import Path, PureWindowsPath
@@ -26,6 +28,11 @@ def _stays_inside(_settings: object, _field: object, run_id: str) -> None:
             f"run_id is {run_id!r}, but must name a folder inside the results folder, such as first-try. "
             "To write elsewhere, use --results-dir."
         )
+
+
+def _is_version(_settings: object, _field: object, text: str | None) -> None:
+    if text is not None and not text[:1].isdecimal():
+        raise ConfigError(f"unity_package is {text!r}, but must be a version such as 2.0.1.")
 
 
 @define
@@ -72,7 +79,7 @@ class EnvironmentSettings:
     listen_address: str = flag("localhost", "Where to listen for games. Anyone who can reach it can connect.")
     pass_port_flag: bool = flag(True, "Also give a launched game its port as --port, which old games need.")
     image_float_order: ImageFloatOrder = flag(ImageFloatOrder.AUTO, "The layout of uncompressed camera images.")
-    unity_package: str | None = flag(None, "Export models for this Unity package version, not for the game's own.")
+    unity_package: str | None = flag(None, "Export models for this package, not the game's own.", check=_is_version)
     resampling_interval: int | None = field(default=None, validator=POSITIVE)  # Ticks between draws of samplers.
 
 

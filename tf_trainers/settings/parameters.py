@@ -72,7 +72,8 @@ class MultiRangeUniformSettings(ParameterRandomizationSettings):
         lengths = [high - low for low, high in self.intervals]
         total = sum(lengths)
         chosen = rng.choice(len(lengths), p=[length / total for length in lengths] if total else None)
-        return float(rng.uniform(*self.intervals[chosen]))
+        low, high = self.intervals[int(chosen)]
+        return float(rng.uniform(low, high))
 
     def __str__(self) -> str:
         return f"MultiRangeUniform sampler: intervals={self.intervals}"
@@ -89,7 +90,7 @@ class MeasureType(Choice):
 
 @define
 class CompletionCriteriaSettings:
-    behavior: str = ""  # Whose results count.
+    behavior: str = ""  # Whose results count; "" is any behavior's.
     measure: MeasureType = MeasureType.REWARD
     min_lesson_length: int = field(default=0, validator=NOT_NEGATIVE)  # In episodes.
     signal_smoothing: bool = True

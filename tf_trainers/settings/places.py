@@ -32,7 +32,7 @@ class PlacedError(ConfigError):
         self.problem, self.keys = problem, keys
         origin = next((key.origin for key in reversed(keys) if isinstance(key, Key)), "")
         path = keys[:-1] if keys and problem.startswith(f"{keys[-1]} ") else keys
-        super().__init__(": ".join(part for part in (origin, ".".join(path), problem) if part))
+        super().__init__(": ".join(part for part in (origin, ".".join(filter(None, path)), problem) if part))
 
 
 @contextmanager

@@ -15,6 +15,11 @@ MAX_BYTES = 1_000_000
 MAX_DEPTH = 30
 MAX_VALUES = 100_000  # With aliases expanded, which can make a small file a huge one.
 
+# YAML 1.1 would read 064 as octal, 1:30 in base 60, the version 1.10 as 1.1, and the name No as false.
+# These stay text until the setting's type says what they mean.
+_STAYS_TEXT = re.compile(r"[-+]?0[\d_]+|.*:.*|\d+\.\d+0|yes|no|on|off", re.IGNORECASE)
+_NO_BREAK_SPACE = rb"^(?: *|[^#:\n]*:)\xc2\xa0"  # Where YAML needs a real one: before a key, or after its colon.
+
 
 def read_config(path: Path) -> Data:
     try:
@@ -24,6 +29,8 @@ def read_config(path: Path) -> Data:
         raise ConfigError(f"Cannot read {Path(path).absolute()}: {error.strerror}. Check the path.") from None
     if len(content) > MAX_BYTES:
         raise ConfigError(f"{path} is over the limit of {MAX_BYTES:,} bytes for a config. Is it the right file?")
+    if line := _line_of(_NO_BREAK_SPACE, content):
+        raise ConfigError(f"{path}, line {line}: a no-break space, as pasted from a web page. Retype the spaces there.")
     try:
         # JSON is nearly YAML, but may be indented with tabs.
         data = _parse_json(content, path) if Path(path).suffix.lower() == ".json" else _YamlReader(content, path).read()
@@ -61,9 +68,13 @@ def _unique(pairs: list[tuple[Key, Any]]) -> Data:
     return dict(found.values())
 
 
+def _line_of(pattern: bytes, content: bytes) -> int | None:
+    found = re.search(pattern, content, re.MULTILINE)
+    return content.count(b"\n", 0, found.start()) + 1 if found else None
+
+
 def _explain(error: yaml.MarkedYAMLError, content: bytes, path: Path) -> str:
-    if marker := re.search(rb"^<{7} ", content, re.MULTILINE):
-        line = content.count(b"\n", 0, marker.start()) + 1
+    if line := _line_of(rb"^<{7} ", content):
         return f"{path}, line {line}: a git conflict marker. Keep one side of the conflict, and delete the markers."
     place = f"{path}, line {error.problem_mark.line + 1}" if error.problem_mark else path
     if r"'\t'" in str(error.problem):
@@ -114,8 +125,7 @@ class _YamlReader(yaml.SafeLoader):
             return [self._build(item, depth + 1) for item in node.value]
         if isinstance(node, yaml.MappingNode):
             return self._build_mapping(node, depth)
-        # YAML 1.1 would read 064 as octal, 1:30 in base 60, and 2021-01-04 as a date. They stay text.
-        if node.tag.endswith((":null", ":bool", ":int", ":float")) and not re.match(r"[-+]?0[\d_]|.*:", node.value):
+        if node.tag.endswith((":null", ":bool", ":int", ":float")) and not _STAYS_TEXT.fullmatch(node.value):
             try:
                 return self.construct_object(node)
             except (ValueError, LookupError, yaml.YAMLError):

@@ -38,7 +38,7 @@ T = TypeVar("T")
 
 # The original skipped unknown keys in these sections, so files that work have some.
 _LENIENT = (NetworkSettings, MemorySettings, SelfPlaySettings, BehavioralCloningSettings, CompletionCriteriaSettings)
-_PATHS = ("demo_path", "init_path", "env_path", "results_dir")
+_PATHS = ("demo_path", "init_path", "env_path", "results_dir", "initialize_from")
 _HOMES = {
     "at the top level": RunOptions,
     "directly under the behavior": TrainerSettings,
@@ -49,6 +49,7 @@ _HOMES = {
     "under reward_signals.extrinsic": RewardSignalSettings,
 }
 _SIGNAL_SIZES = ("encoding_size", "network_settings")
+_SCALARS: dict[type, Any] = {bool: as_bool, int: as_int, float: as_float, str: as_text}
 _SAMPLERS = {kind.sampler_type: kind for kind in get_args(Sampler)}
 
 
@@ -59,10 +60,19 @@ def structure(value: object, kind: type[T]) -> T:
 def read_key(section: Data, name: str, kind: Any, default: Any = None) -> Any:
     """One value of a section as `kind`, or `default` if the key is absent."""
     with under(own_key(section, name)):
-        return structure(section[name], kind) if name in section else default
+        return _read(own_key(section, name), section[name], kind) if name in section else default
+
+
+def _read(key: str, item: Any, kind: Any) -> Any:
+    value = structure(item, kind)
+    if type(value) is int and (as_float(item) % 1 or str(item).endswith(".000")):
+        warn_at(key, f"{key} is {item}, which is read as {value}. Write a whole number, without a point.")
+    return value
 
 
 def _unknown(key: str, known: Iterable[str]) -> str:
+    if key.isdecimal():  # As in {gamma: 0,99}.
+        return " If it is the end of a number, write that number without a comma."
     homes = [home for home, cls in _HOMES.items() if key in attrs.fields_dict(cls)]
     return f" It belongs {homes[0]}." if homes else suggestion(key, known) or f" The keys here are {', '.join(known)}."
 
@@ -91,9 +101,7 @@ def _settings(value: object, cls: type[T], **ready: Any) -> T:
 
 
 def _field(key: str, item: object, field: "attrs.Attribute[Any]") -> Any:
-    value = structure(item, field.type)  # type: ignore[arg-type,var-annotated]
-    if type(value) is int and as_float(item) % 1:
-        warn_at(key, f"{key} is {item}, but must be a whole number. Using {value}.")
+    value = _read(key, item, field.type)
     if key in _PATHS and value:
         value = os.path.expanduser(value.replace("\\", "/"))  # Every system takes forward slashes.
     if field.validator:
@@ -177,8 +185,8 @@ def _parameters(value: object, _kind: object) -> dict[str, EnvironmentParameterS
 
 def _make_converter() -> cattrs.Converter:
     converter = cattrs.Converter(detailed_validation=False)
-    for kind, read in {bool: as_bool, int: as_int, float: as_float, str: as_text}.items():
-        converter.register_structure_hook(kind, lambda value, _kind, read=read: read(value))
+    for kind in _SCALARS:
+        converter.register_structure_hook(kind, lambda value, kind: _SCALARS[kind](value))
     converter.register_structure_hook(Choice, as_choice)
     hooks: list[tuple[Any, Any]] = [  # A later hook wins over an earlier one.
         (attrs.has, _settings),
