@@ -5,6 +5,7 @@ The functions here are pure. A `version` is that of the trainer which the sectio
 
 import math
 import re
+from collections.abc import Container
 
 from tf_trainers.errors import ConfigError
 from tf_trainers.settings.behavior import MemorySettings, PPOSettings, TrainerSettings
@@ -19,6 +20,7 @@ LAST_FLAT_VERSION = (0, 16, 0)
 DEFAULT_SAVE_FREQ = 50000
 LIVE_TEACHER_TRAINERS = ("online_bc", "imitation")
 
+_MAX_ALIAS_HOPS = 30  # Also ends a circle of them.
 _BEHAVIOR = ("max_steps", "summary_freq", "time_horizon", "keep_checkpoints", "threaded", "init_path")
 _NETWORK = ("normalize", "hidden_units", "num_layers", "vis_encode_type")
 _MEMORY = ("sequence_length", "memory_size")
@@ -39,12 +41,12 @@ def section_for(sections: Data, name: str) -> Data:
 
 
 def _follow_aliases(sections: Data, name: str) -> Data:
-    seen = {name}
+    hops = 0
     while isinstance(target := sections.get(name), str):
-        if target in seen or target not in sections:
+        if hops == _MAX_ALIAS_HOPS or target not in sections:
             with under(own_key(sections, name)):
                 raise ConfigError(f"refers to {target!r}, which leads to no section. Name one that has settings.")
-        seen.add(name := target)
+        name, hops = target, hops + 1
     with under(own_key(sections, name)):
         return as_section(sections.get(name))
 
@@ -79,7 +81,7 @@ def convert_section(
                 f"{trainer} learned from a person playing live, which is not supported. Record that play with "
                 "Unity's Demonstration Recorder, then use `trainer: offline_bc` with the file as demo_path."
             )
-    section = {key: value for key, value in section.items() if key in _live_keys(section, version)}
+    section = _pick(section, _live_keys(section, version))
     per_tick = steps_per_tick(version, agents, games)
     scale = per_tick if counts_ticks(version) else 1
 
@@ -123,7 +125,7 @@ def _live_keys(section: Data, version: Version) -> set[str]:
     return live
 
 
-def _pick(section: Data, names: tuple[str, ...]) -> Data:
+def _pick(section: Data, names: Container[str]) -> Data:
     return {key: value for key, value in section.items() if key in names}
 
 
