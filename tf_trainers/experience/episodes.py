@@ -18,7 +18,9 @@ class EpisodeTotals:
         first, closing = steps.segments()
         totals = np.add.reduceat(values, first, dtype=np.float64)
         endings = steps.ending[closing]
-        for segment, (episode, ending) in enumerate(zip(steps.episode[closing].tolist(), endings.tolist(), strict=True)):
+        for segment, (episode, ending) in enumerate(
+            zip(steps.episode[closing].tolist(), endings.tolist(), strict=True)
+        ):
             if episode in self._so_far:
                 totals[segment] += self._so_far.pop(episode)
             if not ending:
@@ -35,7 +37,7 @@ class Episodes(NamedTuple):
     length: np.ndarray
     last_reward: np.ndarray  # Own plus group reward for the final action, whose sign tells a win from a loss.
     interrupted: np.ndarray
-    step: np.ndarray  # The behavior's step count once the episode was counted.
+    counted_from: np.ndarray  # The behavior's step count before the episode's last segment was added.
 
 
 class Scorekeeper:
@@ -44,11 +46,14 @@ class Scorekeeper:
 
     def add(self, steps: Steps, step_before: int) -> Episodes:
         closing, totals = self._totals.add(steps, np.stack([steps.reward, steps.group_reward, steps.acted], axis=1))
+        # Every row before a segment's first is a step, or closes one of the segments before it.
+        first, all_closing = steps.segments()
+        steps_before = (first - np.arange(len(first)))[np.searchsorted(all_closing, closing)]
         return Episodes(
             reward=totals[:, 0],
             group_reward=totals[:, 1],
             length=totals[:, 2],
             last_reward=steps.reward[closing - 1] + steps.group_reward[closing - 1],
             interrupted=steps.ending[closing] == Ending.INTERRUPTED,
-            step=step_before + np.cumsum(steps.acted, dtype=np.int64)[closing],
+            counted_from=step_before + steps_before,
         )

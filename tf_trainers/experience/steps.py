@@ -67,6 +67,10 @@ class Steps(NamedTuple):
     def rows(self) -> int:
         return len(self.acted)
 
+    @property
+    def nbytes(self) -> int:
+        return sum(column.nbytes for column in (*self.obs, *self[1:]))
+
     def take(self, rows: np.ndarray) -> "Steps":
         return take(self, rows)
 
@@ -87,7 +91,7 @@ def map_columns(function: Callable[..., Any], first: Columns, *others: Columns) 
     """Applies `function` to each column, or to matching columns, of tuples that may be named and nested."""
     if not isinstance(first, tuple):
         return function(first, *others)
-    mapped = (map_columns(function, *matching) for matching in zip(first, *others, strict=True))
+    mapped = [map_columns(function, *matching) for matching in zip(first, *others, strict=True)]
     return getattr(first, "_make", tuple)(mapped)
 
 
@@ -97,3 +101,18 @@ def take(columns: Columns, rows: np.ndarray) -> Columns:
 
 def concatenate(parts: Sequence[Columns]) -> Columns:
     return parts[0] if len(parts) == 1 else map_columns(lambda *columns: np.concatenate(columns), *parts)
+
+
+def drain(parts: list[Steps]) -> Steps:
+    """Joins the parts and empties the list as it goes, so that a buffer of images is never in memory twice."""
+    end = sum(part.rows for part in parts)
+    whole = map_columns(lambda column: np.empty((end, *column.shape[1:]), column.dtype), parts[0])
+    while parts:
+        part = parts.pop()
+        put(whole, slice(end - part.rows, end), part)
+        end -= part.rows
+    return whole
+
+
+def put(target: Columns, rows: np.ndarray | slice, source: Columns) -> None:
+    map_columns(lambda column, values: column.__setitem__(rows, values), target, source)

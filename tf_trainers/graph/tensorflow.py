@@ -1,8 +1,9 @@
-"""Imports TensorFlow without its start-up chatter. Every module takes `tf` from here."""
+"""Imports TensorFlow quietly and as quickly as it allows. Every module takes `tf` from here."""
 
 import os
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 
@@ -19,12 +20,24 @@ def _native_stderr_muted() -> Iterator[None]:
         os.close(saved)
 
 
-if "TF_CPP_MIN_LOG_LEVEL" in os.environ:
+@contextmanager
+def _keras_left_for_later() -> Iterator[None]:
+    # TensorFlow tries this import and forgives its failure. It costs a quarter of the time and 70 MB,
+    # and `tf.keras` still loads when somebody uses it.
+    name = "keras.src.optimizers"
+    sys.modules.setdefault(name, None)  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        if sys.modules[name] is None:
+            del sys.modules[name]
+
+
+_quiet = "TF_CPP_MIN_LOG_LEVEL" not in os.environ and "tensorflow" not in sys.modules
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+with _native_stderr_muted() if _quiet else nullcontext(), _keras_left_for_later():
     import tensorflow as tf
-else:
-    os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
-    with _native_stderr_muted():
-        import tensorflow as tf
+if _quiet:
     tf.get_logger().setLevel("ERROR")
 
 v1 = tf.compat.v1

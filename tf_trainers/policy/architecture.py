@@ -4,9 +4,9 @@ from enum import Enum
 
 import attrs
 
-from tf_trainers.errors import GameError
+from tf_trainers.errors import ConfigError, GameError
 from tf_trainers.graph.body import BodyPlan
-from tf_trainers.settings import EncoderType, NetworkSettings
+from tf_trainers.settings import ConditioningType, EncoderType, NetworkSettings
 from tf_trainers.specs import BehaviorSpec, SensorKind
 
 
@@ -31,6 +31,11 @@ class Architecture:
             raise GameError("The behavior has no observations. Give its agents a sensor or a vector observation.")
         if not (spec.actions.continuous or spec.actions.branches):
             raise GameError("The behavior has no actions. Set them in its Behavior Parameters.")
+        for sensor in spec.sensors:
+            if sensor.kind == SensorKind.ENTITIES:
+                raise ConfigError(f"The buffer sensor {sensor.name!r} is not supported yet.")
+            if sensor.is_goal and settings.goal_conditioning_type == ConditioningType.HYPER:
+                raise ConfigError("goal_conditioning_type: hyper is not supported yet. Set it to none.")
         body = BodyPlan.from_settings(settings, spec)
         return cls(spec, actor=body, critic=body)
 

@@ -64,7 +64,13 @@ class TFPolicy:
     def _choice_graph(self, noise: Tensor, allowed: Tensor, memory: Tensor, *obs: Tensor) -> list[Tensor]:
         distribution, memory = self.actor(obs, allowed, memory)
         unsquashed, discrete = distribution.sample(noise)
-        return [self.actor.squash(unsquashed), discrete, unsquashed, distribution.log_prob(unsquashed, discrete), memory]
+        return [
+            self.actor.squash(unsquashed),
+            discrete,
+            unsquashed,
+            distribution.log_prob(unsquashed, discrete),
+            memory,
+        ]
 
     def forget(self, game: int) -> None:
         """Drops the memories of a game whose agents have all restarted."""

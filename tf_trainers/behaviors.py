@@ -1,0 +1,184 @@
+"""The behaviors of a run: a trainer for each as it appears, and the lessons and records that they share."""
+
+import zlib
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+import attrs
+
+from tf_trainers.curriculum import EnvironmentParameterManager
+from tf_trainers.errors import GameError, UserError
+from tf_trainers.games import Games, Tick
+from tf_trainers.results import RunFolder, publish
+from tf_trainers.saving.checkpoint import State
+from tf_trainers.saving.model_saver import SavedState
+from tf_trainers.settings import RunOptions, settings_for
+from tf_trainers.specs import BehaviorId, BehaviorSpec, GameInfo, parse_version
+from tf_trainers.stats import (
+    BehaviorResult,
+    Progress,
+    StatsReporter,
+    StatsWriter,
+    Timers,
+    plot_learning_curve,
+    read_curve,
+)
+from tf_trainers.trainers.factory import TrainerFactory
+from tf_trainers.trainers.trainer import Trainer, TrainerContext
+
+
+@attrs.define
+class Behaviors:
+    options: RunOptions
+    folder: RunFolder
+    games: Games
+    curriculum: EnvironmentParameterManager
+    factory: TrainerFactory
+    writers: Sequence[StatsWriter]
+    timers: Timers
+    progress: Progress
+    trainers: dict[str, Trainer] = attrs.field(factory=dict, init=False)
+    _specs: dict[str, BehaviorSpec] = attrs.field(factory=dict, init=False)
+    _teams: set[tuple[int, BehaviorId]] = attrs.field(factory=set, init=False)  # Seen so far, by game.
+    _first_steps: dict[str, int] = attrs.field(factory=dict, init=False)
+    _info: GameInfo | None = attrs.field(default=None, init=False)
+    _must_reset: bool = attrs.field(default=False, init=False)
+
+    @property
+    def finished(self) -> bool:
+        """Inference never is: it plays until it is stopped."""
+        still_training = any(trainer.should_still_train for trainer in self.trainers.values())
+        return bool(self.trainers) and not still_training and not self.folder.inference
+
+    def notice(self, tick: Tick) -> None:
+        """Takes from a tick all but its agents: a restart, new behaviors, and the game's own statistics."""
+        if tick.fresh:
+            for trainer in self.trainers.values():
+                trainer.forget(tick.game)
+        for team in sorted(team for team in tick.reports if (tick.game, team) not in self._teams):
+            self._meet(team, tick)
+        for key, value, aggregation in tick.stats:
+            for trainer in self.trainers.values():
+                trainer.context.stats.add_stat(key, value, aggregation)
+
+    def advance(self) -> None:
+        for name, trainer in self.trainers.items():
+            saves = trainer.saves
+            episodes = trainer.advance()
+            if episodes is None:
+                continue
+            max_steps = trainer.settings.max_steps
+            self.progress.update(name, trainer.step, max_steps, trainer.reward)
+            if trainer.saves != saves:
+                self._write_records()
+            change = self.curriculum.observe(name, episodes.reward, trainer.step / max(max_steps, 1), trainer.elo)
+            if change:
+                self.games.set_parameters(self.curriculum.samplers())
+                self._must_reset |= change.must_reset
+            if trainer.step - self._first_steps[name] >= trainer.settings.summary_freq:
+                self.curriculum.check_behaviors(self.trainers)  # By now, every behavior should have appeared.
+            self._report_lessons(trainer)
+        if self._must_reset:
+            self._must_reset = False
+            self.games.reset()
+
+    def finish(self) -> None:
+        """Saves every behavior, even if saving another one fails."""
+        with ExitStack() as steps:
+            steps.callback(self._write_records)
+            for trainer in reversed(self.trainers.values()):
+                steps.callback(trainer.close)
+                steps.callback(trainer.save_model)
+
+    def results(self) -> dict[str, BehaviorResult]:
+        """Call once the writers are closed. It draws each behavior's learning curve."""
+        results = {}
+        for name, trainer in self.trainers.items():
+            model, picture = (self.folder.path / f"{self.folder.file_name(name)}{end}" for end in (".onnx", ".png"))
+            trained = not self.folder.inference
+            if trained:
+                plot_learning_curve(read_curve(trainer.context.folder), name, picture)
+            results[name] = BehaviorResult(
+                step=trainer.step,
+                new_steps=trainer.step - self._first_steps[name],
+                reward=trainer.reward,
+                model_path=model if trained else None,
+                curve_path=picture if trained else None,
+            )
+        return results
+
+    def _meet(self, team: BehaviorId, tick: Tick) -> None:
+        self._teams.add((tick.game, team))
+        spec = tick.reports[team].spec
+        known = self._specs.setdefault(team.name, spec)
+        if _layout(spec) != _layout(known):
+            raise GameError(
+                f"The behavior {team.name!r} has different sensors or actions on team {team.team} of game {tick.game} "
+                f"({spec}) than before ({known}). Agents that differ need different behavior names."
+            )
+        if team.name not in self.trainers:
+            try:
+                self._add_trainer(team.name, spec, tick)
+            except UserError as error:
+                raise type(error)(f"Behavior {team.name}: {error}") from error
+
+    def _add_trainer(self, name: str, spec: BehaviorSpec, tick: Tick) -> None:
+        options, self._info = self.options, tick.info
+        deciding = [report.decisions for team, report in tick.reports.items() if team.name == name]
+        agents = max(sum(len(records.agent_id) for records in deciding if records), 1)
+        settings = settings_for(options, name, tick.info, spec.actions, agents)
+        if source_run := options.checkpoint_settings.maybe_init_path:
+            source = source_run / self.folder.file_name(name)
+            # Beside --initialize-from, a bare file name in init_path picks one of that run's checkpoints.
+            is_bare = settings.init_path and Path(settings.init_path).name == settings.init_path
+            settings.init_path = str(source / settings.init_path if settings.init_path and is_bare else source)
+        if settings.init_path:
+            settings.init_path = str(self.folder.after_move(Path(settings.init_path)))
+        wanted_package = options.env_settings.unity_package
+        context = TrainerContext(
+            folder=self.folder.behavior_folder(name),
+            stats=StatsReporter(name, self.writers),
+            timers=self.timers,
+            seed=options.env_settings.seed + zlib.crc32(name.encode()),
+            training=not self.folder.inference,
+            resuming=self.folder.resuming,
+            package=parse_version(wanted_package) if wanted_package else tick.info.package,
+            device=options.torch_settings.device,
+            shared_states=(SavedState("curriculum", lambda: self.curriculum.state(), self._restore_lessons),),
+            prompt=any(len(each.curriculum) > 1 for each in (options.environment_parameters or {}).values()),
+        )
+        trainer = self.trainers[name] = self.factory.generate(name, spec, settings, context)
+        self._first_steps[name] = trainer.step
+        self._report_lessons(trainer)
+        self.folder.write_configuration(options, {name: each.settings for name, each in self.trainers.items()})
+
+    def _restore_lessons(self, state: State) -> None:
+        """The games started on the lessons in the status file. Those saved with the weights are the ones that count."""
+        started_on = self.curriculum.lessons()
+        if not self.trainers:
+            self.curriculum = EnvironmentParameterManager(self.options.environment_parameters)
+        self.curriculum.restore(state)
+        if self.curriculum.lessons() != started_on:
+            self.curriculum.log_lessons()
+            self.games.set_parameters(self.curriculum.samplers())
+            self._must_reset = True
+
+    def _report_lessons(self, trainer: Trainer) -> None:
+        for parameter, lesson in self.curriculum.lessons().items():
+            trainer.context.stats.set_stat(f"Environment/Lesson Number/{parameter}", lesson)
+
+    def _write_records(self) -> None:
+        if not self.trainers:
+            return
+        statuses = {name: trainer.status() for name, trainer in self.trainers.items()}
+        self.folder.write_status(statuses, self.curriculum.lessons())
+        self.folder.write_timers(self.timers)
+        if self.options.is_flat and self._info:
+            mount, run_id = self.options.docker_target_name, self.options.checkpoint_settings.run_id
+            root = Path("/", mount) if mount else Path()
+            publish(self.folder, run_id, self._info, self.trainers, root, indexed=self.options.num_runs > 1)
+
+
+def _layout(spec: BehaviorSpec) -> object:
+    return [(sensor.shape, sensor.dtype) for sensor in spec.sensors], spec.actions

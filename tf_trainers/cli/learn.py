@@ -1,0 +1,59 @@
+"""mlagents-learn and mlagents-run-experiment."""
+
+import argparse
+import multiprocessing
+import sys
+from collections.abc import Sequence
+
+from tf_trainers.cli.flags import parse_command_line
+from tf_trainers.cli.reporting import errors_reported
+from tf_trainers.settings import RunOptions, load_experiment
+from tf_trainers.stopping import stop_requests
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    with errors_reported():
+        run_all(parse_command_line(argv))
+
+
+def run_experiment(argv: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description="Train from one file that holds both the config and the flags.")
+    parser.add_argument("experiment_config_path", metavar="FILE", help="such as a run's configuration.yaml")
+    with errors_reported():
+        run_all(load_experiment(parser.parse_args(argv).experiment_config_path))
+
+
+def run_all(options: RunOptions) -> None:
+    from tf_trainers.run import train  # Not needed for --help, or to refuse a config.
+
+    if options.num_runs == 1:
+        train(options)
+        return
+    spawn = multiprocessing.get_context("spawn")
+    runs = [spawn.Process(target=_run_one, args=(options, index)) for index in range(options.num_runs)]
+    with stop_requests() as stop_requested:
+        for run in runs:
+            run.start()
+        while (living := [run for run in runs if run.is_alive()]) and not stop_requested():
+            living[0].join(0.2)
+        for run in living:
+            if sys.platform != "win32":  # There it would kill, and the console has sent Ctrl+C to every run anyway.
+                run.terminate()
+        for run in living:
+            run.join()
+    if failed := [str(index) for index, run in enumerate(runs) if run.exitcode]:
+        sys.exit(f"[ERROR] Of the {len(runs)} runs, these failed: {', '.join(failed)}.")
+
+
+def _run_one(options: RunOptions, index: int) -> None:
+    from tf_trainers.run import train
+
+    options.checkpoint_settings.run_id += f"-{index}"
+    if options.env_settings.base_port:
+        options.env_settings.base_port += index * options.env_settings.num_envs
+    with errors_reported():
+        train(options)
+
+
+if __name__ == "__main__":
+    main()

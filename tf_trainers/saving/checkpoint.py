@@ -1,0 +1,150 @@
+"""One checkpoint on disk: TensorFlow's variable files, and a manifest that is written last and makes it count."""
+
+import json
+import shutil
+import tempfile
+import time
+import zipfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import attrs
+import cattrs
+import numpy as np
+
+from tf_trainers.errors import CheckpointError
+from tf_trainers.files import flush_to_disk, write_file, written_aside
+from tf_trainers.graph.tensorflow import tf
+from tf_trainers.policy.architecture import Architecture
+
+FORMAT_VERSION = 1
+MANIFEST = ".ckpt.json"
+_ARRAYS = ".ckpt.npz"
+_VARIABLES = (".ckpt.index", ".ckpt.data-00000-of-00001")
+MODELS = (".onnx", ".nn")
+
+State = dict[str, Any]  # Its values are JSON data, or arrays.
+
+
+@attrs.frozen
+class Checkpoint:
+    """What a checkpoint of any era holds, in today's form."""
+
+    source: Path
+    architecture: Architecture
+    step: int
+    variables: dict[str, np.ndarray]
+    states: dict[str, State] = attrs.field(factory=dict)  # By owner, such as the curriculum or self-play.
+
+
+@attrs.frozen
+class Stem:
+    """`<folder>/<behavior>-<step>`, which every file of one checkpoint starts with."""
+
+    path: Path
+
+    def file(self, suffix: str) -> Path:
+        return self.path.with_name(self.path.name + suffix)  # A behavior's name may hold dots.
+
+    @property
+    def step(self) -> int:
+        return int(self.path.name.rpartition("-")[2])
+
+    def manifest(self) -> dict[str, Any]:
+        try:
+            manifest = json.loads(self.file(MANIFEST).read_bytes())
+            version = int(manifest["format_version"])
+        except (OSError, ValueError, LookupError, TypeError, RecursionError) as error:
+            raise CheckpointError(f"{self.file(MANIFEST)} is damaged or missing ({error}).") from error
+        if version > FORMAT_VERSION:
+            raise NewerFormatError(f"{self.path} was saved by a newer tf-trainers. Upgrade to open it.")
+        return manifest
+
+    def copy_to(self, folder: Path) -> None:
+        for suffix in (*_VARIABLES, _ARRAYS, *MODELS, MANIFEST):
+            if (source := self.file(suffix)).exists():
+                with written_aside(folder / source.name) as draft:
+                    shutil.copyfile(source, draft)
+
+    def delete(self) -> None:
+        for suffix in (MANIFEST, *_VARIABLES, _ARRAYS, *MODELS):
+            self.file(suffix).unlink(missing_ok=True)
+
+
+class NewerFormatError(CheckpointError):
+    """Not damage, so falling back to an older checkpoint would be wrong."""
+
+
+def stems_in(folder: Path) -> list[Stem]:
+    """The finished checkpoints in a folder, oldest first."""
+    stems = (Stem(file.with_name(file.name.removesuffix(MANIFEST))) for file in folder.glob(f"*{MANIFEST}"))
+    return sorted((stem for stem in stems if stem.path.name.rpartition("-")[2].isdecimal()), key=lambda s: s.step)
+
+
+def write_checkpoint(
+    stem: Stem, save_variables: Callable[[str], object], architecture: Architecture, states: dict[str, State]
+) -> None:
+    """`save_variables` writes TensorFlow's files under the prefix that it is given."""
+    drafts = stem.path.parent / ".drafts"
+    arrays = {f"{owner}/{k}": v for owner, state in states.items() for k, v in state.items() if _is_array(v)}
+    manifest = {
+        "format_version": FORMAT_VERSION,
+        "step": stem.step,
+        "creation_time": time.time(),
+        "architecture": cattrs.unstructure(architecture),
+        "states": {owner: {k: v for k, v in state.items() if not _is_array(v)} for owner, state in states.items()},
+        "has_arrays": bool(arrays),
+    }
+    try:
+        drafts.mkdir(parents=True, exist_ok=True)
+        draft = Stem(drafts / stem.path.name)
+        save_variables(str(draft.file(".ckpt")))
+        if arrays:
+            np.savez(draft.file(_ARRAYS), **arrays)
+        for suffix in (*_VARIABLES, *[_ARRAYS] * bool(arrays)):
+            flush_to_disk(draft.file(suffix))
+            draft.file(suffix).replace(stem.file(suffix))
+        write_file(stem.file(MANIFEST), json.dumps(manifest, indent=1))
+    except (OSError, tf.errors.OpError) as error:
+        raise CheckpointError(f"Cannot write the checkpoint {stem.path}: {error}. Is the disk full?") from error
+    finally:
+        shutil.rmtree(drafts, ignore_errors=True)
+
+
+def read_checkpoint(stem: Stem) -> Checkpoint:
+    manifest = stem.manifest()
+    try:
+        architecture = cattrs.structure(manifest["architecture"], Architecture)
+        states = {owner: dict(state) for owner, state in manifest["states"].items()}
+        if manifest["has_arrays"]:
+            with np.load(stem.file(_ARRAYS), allow_pickle=False) as arrays:
+                for name, array in arrays.items():
+                    owner, _, key = name.partition("/")
+                    states[owner][key] = array
+        return Checkpoint(stem.path, architecture, int(manifest["step"]), read_variables(stem.file(".ckpt")), states)
+    except (
+        *(OSError, EOFError, ValueError, LookupError, TypeError, AttributeError),
+        *(zipfile.BadZipFile, cattrs.BaseValidationError),
+    ) as error:
+        raise CheckpointError(f"The checkpoint {stem.path} is damaged ({error}).") from error
+
+
+def read_variables(prefix: Path) -> dict[str, np.ndarray]:
+    """Every variable of a TensorFlow checkpoint, each checked against its stored checksum."""
+    # TensorFlow reads a path as a pattern, so it would not find one with brackets. It gets a plain copy.
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            for suffix in _VARIABLES:
+                suffix = suffix.removeprefix(".ckpt")
+                shutil.copyfile(f"{prefix}{suffix}", Path(folder, f"copy{suffix}"))
+            reader = tf.train.load_checkpoint(str(Path(folder, "copy")))
+            variables = {name: np.asarray(reader.get_tensor(name)) for name in reader.get_variable_to_shape_map()}
+            del reader  # Windows cannot remove the copy while it is open.
+        except (OSError, RuntimeError, ValueError, IndexError, tf.errors.OpError) as error:
+            raise CheckpointError(f"The checkpoint {prefix} is damaged or incomplete ({error}).") from error
+    return variables
+
+
+def _is_array(value: object) -> bool:
+    return isinstance(value, np.ndarray)

@@ -1,0 +1,204 @@
+"""Saves a behavior's checkpoints, keeps the right ones, exports them, and loads one at the start."""
+
+import json
+import logging
+import shutil
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tf_trainers.errors import CheckpointError
+from tf_trainers.files import write_file, written_aside
+from tf_trainers.graph.tensorflow import v1
+from tf_trainers.policy.tf_policy import TFPolicy
+from tf_trainers.saving.checkpoint import MODELS, Checkpoint, State, Stem, stems_in, write_checkpoint
+from tf_trainers.saving.export import export_model
+from tf_trainers.saving.loading import AUTOSAVE, BEST, load_variables, open_checkpoint
+from tf_trainers.settings import TrainerSettings
+from tf_trainers.specs import Version
+
+logger = logging.getLogger(__name__)
+
+TRAINER = "trainer"  # The owner of the state that holds a checkpoint's reward.
+
+
+class SavedState(NamedTuple):
+    """Something outside the graph that belongs in each checkpoint. It is restored on a resume only."""
+
+    owner: str
+    get: Callable[[], State]
+    restore: Callable[[State], None]
+
+
+class BaseModelSaver(ABC):
+    source: Checkpoint | None = None  # What `initialize_or_load` will load.
+    resumed = False  # Whether that is this run's own, so that its step and states count.
+
+    @abstractmethod
+    def register(self, module: object) -> None:
+        """Gets the policy, the optimizer and each `SavedState`."""
+
+    @abstractmethod
+    def initialize_or_load(self, policy: TFPolicy | None = None) -> None: ...
+
+    @abstractmethod
+    def save_checkpoint(self, behavior_name: str, step: int) -> str:
+        """Saves and exports. Returns the path that the checkpoint's files start with."""
+
+    @abstractmethod
+    def export(self, output_filepath: str, behavior_name: str) -> None:
+        """Writes the policy as Unity's model files. The path has no suffix."""
+
+    def autosave(self, behavior_name: str, step: int) -> None:
+        """The timed save."""
+        self.save_checkpoint(behavior_name, step)
+
+    def status(self) -> dict[str, Any]:
+        """This behavior's entry in training_status.json."""
+        return {}
+
+
+class TFModelSaver(BaseModelSaver):
+    """`model_path` is the behavior's folder. Files are named after it, so that no name from a game is a path."""
+
+    def __init__(
+        self,
+        trainer_settings: TrainerSettings,
+        model_path: Path | str,
+        load: bool = False,
+        package: Version = (2, 0, 0),
+    ) -> None:
+        self.model_path, self.package = Path(model_path), package
+        self._keep = trainer_settings.keep_checkpoints
+        self._states: list[SavedState] = []
+        self._loaded = False
+        # A run's own progress wins over init_path, which usually stays in the config.
+        self.source = open_checkpoint(self.model_path) if load else None
+        self.resumed = self.source is not None
+        if not self.resumed and (init_path := trainer_settings.init_path):
+            self.source = open_checkpoint(Path(init_path))
+            if not self.source:
+                raise CheckpointError(f"There is no checkpoint at {init_path}. Check init_path or --initialize-from.")
+        elif load and not self.resumed:
+            logger.warning("%s holds no checkpoint, so that behavior starts from nothing.", self.model_path)
+
+    def register(self, module: object) -> None:
+        if isinstance(module, TFPolicy):
+            self.policy = module  # Its session holds the optimizer's variables too.
+            with module.session.building():
+                module.session.add_variable("global_step", np.array(0, np.int64), trainable=False)
+        elif isinstance(module, SavedState):
+            self._states.append(module)
+            if self._loaded:
+                self._restore(module)
+
+    def initialize_or_load(self, policy: TFPolicy | None = None) -> None:
+        policy = policy or self.policy
+        if self.source:
+            verb = f"Resuming at step {self.source.step}" if self.resumed else "Taking the first weights"
+            logger.info("%s from %s.", verb, self.source.source)
+            load_variables(policy.session, self.source, required=policy.weight_names if self.resumed else ())
+        self._loaded = True
+        for state in self._states:
+            self._restore(state)
+
+    def _restore(self, state: SavedState) -> None:
+        if self.source and self.resumed and state.owner in self.source.states:
+            state.restore(self.source.states[state.owner])
+
+    def save_checkpoint(self, behavior_name: str, step: int) -> str:
+        stem = self._write(self.model_path, step)
+        try:
+            self.export(str(stem.path), behavior_name)
+            self.copy_final_model(str(stem.path))
+        finally:
+            self._keep_if_best(stem)
+            self._rotate(stem)
+        return str(stem.path)
+
+    def autosave(self, behavior_name: str, step: int) -> None:
+        _delete_others(self._write(self.model_path / AUTOSAVE, step))
+
+    def export(self, output_filepath: str, behavior_name: str) -> None:
+        weights, output = self.policy.get_weights(), Path(output_filepath)
+        for path in export_model(self.policy.architecture, weights, self.package, output, self.model_path):
+            logger.info("Exported %s", path)
+
+    def copy_final_model(self, stem: str) -> None:
+        """Copies a checkpoint's models to `<run>/<behavior>.onnx`, where users look."""
+        for suffix in MODELS:
+            if (source := Stem(Path(stem)).file(suffix)).exists():
+                with written_aside(Stem(self.model_path).file(suffix)) as draft:
+                    shutil.copyfile(source, draft)
+
+    def status(self) -> dict[str, Any]:
+        checkpoints = [record for stem in stems_in(self.model_path) if (record := _status_record(stem))]
+        best = [record for stem in stems_in(self.model_path / BEST) if (record := _status_record(stem))]
+        status: dict[str, Any] = {"checkpoints": checkpoints}
+        if checkpoints:
+            status["final_checkpoint"] = checkpoints[-1] | {"file_path": str(Stem(self.model_path).file(".onnx"))}
+        return status | ({"best_checkpoint": best[-1]} if best else {})
+
+    @cached_property
+    def _saver(self) -> Any:
+        with self.policy.session.building():
+            return v1.train.Saver(self.policy.session.variables, max_to_keep=0)
+
+    def _write(self, folder: Path, step: int) -> Stem:
+        session, stem = self.policy.session, Stem(folder / f"{self.model_path.name}-{step}")
+        session.write({"global_step": step})
+
+        def save_variables(prefix: str) -> None:
+            with session.building():
+                self._saver.save(session.tf_session, prefix, write_meta_graph=False, write_state=False)
+
+        states = {state.owner: state.get() for state in self._states}
+        write_checkpoint(stem, save_variables, self.policy.architecture, states)
+        return stem
+
+    def _keep_if_best(self, stem: Stem) -> None:
+        folder, reward = self.model_path / BEST, _reward(stem)
+        if reward > max(map(_reward, stems_in(folder)), default=-np.inf):
+            stem.copy_to(folder)
+            _delete_others(Stem(folder / stem.path.name))
+
+    def _rotate(self, newest: Stem) -> None:
+        # Checkpoints past the newest are the damaged ones that a resume stepped back from. They take no place.
+        stems = [stem for stem in stems_in(self.model_path) if stem.step <= newest.step]
+        kept = stems[-self._keep :] if self._keep > 0 else stems
+        names = [json.dumps(stem.file(".ckpt").name, ensure_ascii=False) for stem in kept]
+        lines = [f"model_checkpoint_path: {names[-1]}", *(f"all_model_checkpoint_paths: {name}" for name in names)]
+        write_file(self.model_path / "checkpoint", "\n".join(lines) + "\n")
+        for stem in stems[: -len(kept)]:
+            stem.delete()
+        for stem in stems_in(self.model_path / AUTOSAVE):
+            stem.delete()
+
+
+def _delete_others(kept: Stem) -> None:
+    for stem in stems_in(kept.path.parent):
+        if stem != kept:
+            stem.delete()
+
+
+def _status_record(stem: Stem) -> dict[str, Any] | None:
+    with suppress(CheckpointError, LookupError, TypeError):
+        manifest = stem.manifest()
+        return {
+            "steps": stem.step,
+            "file_path": str(stem.file(".onnx")),
+            "reward": manifest["states"].get(TRAINER, {}).get("reward"),
+            "creation_time": manifest["creation_time"],
+            "auxillary_file_paths": [str(stem.file(".ckpt"))],  # The original's spelling.
+        }
+    return None
+
+
+def _reward(stem: Stem) -> float:
+    reward = (_status_record(stem) or {}).get("reward")
+    return -np.inf if reward is None else reward

@@ -1,0 +1,46 @@
+"""What every algorithm's optimizer has: the source of `tf.train` optimizers, reward signals and schedules."""
+
+from typing import Any
+
+from tf_trainers.graph.tensorflow import Tensor, v1
+from tf_trainers.policy.tf_policy import TFPolicy
+from tf_trainers.rewards import create_reward_signal
+from tf_trainers.settings import ScheduleType, TrainerSettings
+
+
+def scheduled(schedule: ScheduleType, start: float, floor: float, progress: float) -> float:
+    """The value after a share `progress` of max_steps. One that starts below its floor stays there."""
+    if schedule == ScheduleType.CONSTANT:
+        return start
+    return start + (min(floor, start) - start) * min(progress, 1.0)
+
+
+class TFOptimizer:
+    """Adds to its policy's graph all that only learning needs."""
+
+    def __init__(self, policy: TFPolicy, settings: TrainerSettings) -> None:
+        self.policy, self.settings, self.session = policy, settings, policy.session
+        memory = settings.network_settings.memory
+        self.sequence_length = memory.sequence_length if memory and policy.actor.memory_size else 1
+        with self.session.building():
+            self.learning_rate = self.session.add_knob("learning_rate", settings.hyperparameters.learning_rate)
+            self.reward_signals = {
+                kind.value: create_reward_signal(kind, policy, signal, self.create_optimizer_op)
+                for kind, signal in settings.reward_signals.items()
+            }
+
+    @classmethod
+    def create_optimizer_op(cls, learning_rate: Tensor, name: str = "Adam") -> Any:
+        """The only source of optimizers. Override it to train with another `tf.train` optimizer."""
+        return v1.train.AdamOptimizer(learning_rate=learning_rate, name=name)
+
+    def set_learning_rate(self, step: int) -> dict[str, float]:
+        hyperparameters = self.settings.hyperparameters
+        rate = scheduled(
+            hyperparameters.learning_rate_schedule, hyperparameters.learning_rate, 1e-10, self.progress(step)
+        )
+        self.session.write({"learning_rate": rate})
+        return {"Policy/Learning Rate": rate}
+
+    def progress(self, step: int) -> float:
+        return step / max(self.settings.max_steps, 1)

@@ -1,0 +1,86 @@
+"""PPO gathers a buffer of steps, trains on it for some epochs, and throws it away."""
+
+import attrs
+import numpy as np
+
+from tf_trainers.experience.episodes import EpisodeTotals
+from tf_trainers.experience.returns import advantages
+from tf_trainers.experience.sequences import Sequences, minibatches
+from tf_trainers.experience.steps import Steps, drain
+from tf_trainers.policy.architecture import Architecture
+from tf_trainers.settings import PPOSettings, TrainerSettings
+from tf_trainers.specs import BehaviorSpec
+from tf_trainers.trainers.ppo.optimizer_tf import PPOOptimizer, Rollout
+from tf_trainers.trainers.rl_trainer import RLTrainer
+from tf_trainers.trainers.trainer import TrainerContext
+
+
+class PPOTrainer(RLTrainer):
+    optimizer: PPOOptimizer
+
+    def __init__(
+        self, behavior_name: str, spec: BehaviorSpec, settings: TrainerSettings, context: TrainerContext
+    ) -> None:
+        assert isinstance(settings.hyperparameters, PPOSettings)
+        self.hyperparameters = settings.hyperparameters
+        # A buffer smaller than a batch would allow no gradient step.
+        self._buffer_size = max(self.hyperparameters.buffer_size, self.hyperparameters.batch_size)
+        self._buffer: list[Steps] = []
+        self._buffered_sequences = 0
+        self._signal_totals = EpisodeTotals()
+        super().__init__(behavior_name, spec, settings, context)
+        if context.training:
+            self.announce_buffer(self._buffer_size)
+
+    def create_architecture(self) -> Architecture:
+        architecture = super().create_architecture()
+        return attrs.evolve(architecture, critic=None) if self.hyperparameters.shared_critic else architecture
+
+    def create_optimizer(self) -> PPOOptimizer:
+        return self.create_ppo_optimizer()
+
+    def create_ppo_optimizer(self) -> PPOOptimizer:
+        return PPOOptimizer(self.policy, self.settings)
+
+    @property
+    def most_lag(self) -> int:
+        return self._buffer_size
+
+    def steps_until_update(self) -> int:
+        # As in the original, a short sequence takes a whole one's room, and the buffer has to overflow.
+        return self._buffer_size // self.optimizer.sequence_length + 1 - self._buffered_sequences
+
+    def add_experience(self, steps: Steps, step: int) -> None:
+        self._buffer.append(steps)
+        self._buffered_sequences += len(Sequences.cut(steps, self.optimizer.sequence_length).start)
+
+    def update_policy(self, step: int) -> dict[str, float]:
+        steps, length = drain(self._buffer), self.optimizer.sequence_length
+        self._buffered_sequences = 0
+        rollout = self._evaluate(steps)
+        if not self.hyperparameters.num_epoch:
+            return {}
+        sequences = Sequences.cut(steps, length).rows(length)
+        batches = minibatches(sequences, self.hyperparameters.batch_size, self.hyperparameters.num_epoch, self.rng)
+        stats = self.optimizer.update(rollout, batches, step)
+        for signal in self.optimizer.reward_signals.values():
+            stats |= signal.update(steps, batches)
+        return stats
+
+    def _evaluate(self, steps: Steps) -> Rollout:
+        """The critic and the signals do not change between updates, so the whole buffer is scored at once."""
+        signals = list(self.optimizer.reward_signals.values())
+        values, critic_memory = self.optimizer.estimate_values(steps)
+        rewards = np.stack([signal.rewards(steps, np.arange(steps.rows)) for signal in signals], axis=1)
+        _, episode_rewards = self._signal_totals.add(steps, rewards)
+        gains = np.empty_like(values)
+        for n, signal in enumerate(signals):
+            done = steps.done & signal.stops_at_done
+            gains[:, n] = advantages(
+                rewards[:, n], values[:, n], done, steps.acted, signal.gamma, self.hyperparameters.lambd
+            )
+            self.stats.add_stat(f"Policy/{signal.title} Value Estimate", values[steps.acted, n].mean())
+            self.stats.add_stats(f"Policy/{signal.title} Reward", episode_rewards[:, n])
+        advantage = gains.mean(axis=1)
+        real = advantage[steps.acted]
+        return Rollout(steps, (advantage - real.mean()) / (real.std() + 1e-10), gains + values, critic_memory)

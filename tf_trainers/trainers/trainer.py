@@ -1,0 +1,70 @@
+"""What the controller knows of a trainer, and what a trainer knows of its run."""
+
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from tf_trainers.experience.batch import Batch, Choice
+from tf_trainers.experience.episodes import Episodes
+from tf_trainers.saving.model_saver import SavedState
+from tf_trainers.settings import TrainerSettings
+from tf_trainers.specs import Version
+from tf_trainers.stats import StatsReporter, Timers
+
+
+@attrs.frozen
+class TrainerContext:
+    folder: Path  # The behavior's own, for its checkpoints.
+    stats: StatsReporter
+    timers: Timers = attrs.field(factory=Timers)
+    seed: int = 0
+    training: bool = True
+    resuming: bool = False
+    package: Version = (2, 0, 0)  # The Unity package to export for.
+    device: str | None = None
+    shared_states: tuple[SavedState, ...] = ()  # Of the whole run, such as its lessons.
+    prompt: bool = False  # Report each episode as it ends, because a curriculum is waiting for it.
+
+
+class Trainer(ABC):
+    """Plays for every team of one behavior, and learns from it. Each tick is `act`, `record`, then `advance`."""
+
+    behavior_name: str
+    settings: TrainerSettings
+    context: TrainerContext
+    step: int  # Agent steps that have been learned from, over all resumes.
+    reward: float | None  # The mean over recent episodes.
+    elo: float | None = None
+    saves = 0  # Counts up with each checkpoint.
+
+    @property
+    def should_still_train(self) -> bool:
+        return self.context.training and self.step < self.settings.max_steps
+
+    @abstractmethod
+    def act(self, team: int, batch: Batch) -> Choice | None:
+        """The games wait for this, so it does nothing else."""
+
+    @abstractmethod
+    def record(self, team: int, batch: Batch, choice: Choice | None) -> None: ...
+
+    @abstractmethod
+    def forget(self, game: int) -> None:
+        """That game's agents have all restarted."""
+
+    @abstractmethod
+    def advance(self) -> Episodes | None:
+        """Learns if there is enough to learn from. If it counted any steps, returns the episodes that they ended."""
+
+    @abstractmethod
+    def save_model(self) -> None:
+        """Ends the run: writes the last summary, and saves and exports the last sound weights."""
+
+    @abstractmethod
+    def status(self) -> dict[str, Any]:
+        """This behavior's entry in training_status.json."""
+
+    @abstractmethod
+    def close(self) -> None: ...
