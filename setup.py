@@ -52,7 +52,7 @@ setup(
         "dev": [
             "build>=1.2",
             "hypothesis>=6.100",
-            "import-linter>=2.1",
+            "import-linter>=2.18",
             "mpich>=4.3; sys_platform != 'win32'",
             "mypy>=1.11",
             "psutil>=6.0",

@@ -93,6 +93,13 @@ def test_elo_needs_a_rating(caplog):
     assert caplog.text.count("self_play") == 1
 
 
+def test_a_criterion_that_names_no_behavior_listens_to_all(caplog):
+    manager = EnvironmentParameterManager({"x": curriculum(1, behavior="")})
+    manager.check_behaviors(["B"])
+    assert observe(manager, 2)
+    assert "waits" not in caplog.text
+
+
 def test_an_unknown_behavior_is_named_once(caplog):
     manager = EnvironmentParameterManager({"x": curriculum(1, behavior="Walkr"), "y": curriculum(1), "z": curriculum()})
     manager.check_behaviors(["Walker", "B"])

@@ -1,13 +1,13 @@
 import pytest
 
-from tf_trainers.settings import CheckpointSettings, RunOptions
-from tf_trainers.settings.options import FlatConfig
+from tf_trainers.settings.loading import build_options
 
 
 @pytest.fixture
 def options(tmp_path):
     def make(flat=False, **flags):
-        settings = CheckpointSettings(run_id="R", results_dir=str(tmp_path / "results"), **flags)
-        return RunOptions(checkpoint_settings=settings, flat_config=FlatConfig() if flat else None)
+        config = {"default": {"trainer": "ppo"}} if flat else {"behaviors": {}}
+        settings = {"run_id": "R", "results_dir": str(tmp_path / "results"), **flags}
+        return build_options(config, {"checkpoint_settings": settings})
 
     return make

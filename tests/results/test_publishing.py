@@ -7,14 +7,14 @@ from tf_trainers.stats import StatsReporter, read_curve
 from tf_trainers.stats.tags import REWARD
 
 
-def run(options, root, steps, sdk=10):
+def run(options, root, steps, sdk=10, **flags):
     with RunFolder(options) as folder:
         reporter = StatsReporter("B", folder.stats_writers())
         for step in steps:
             reporter.add_stats(REWARD, np.ones(1))
             reporter.write_stats(step)
             (folder.path / "B.nn").write_text("w" * step)
-            publish(folder, "R", GameInfo(f"API-{sdk}", (0, sdk, 0)), ["B"], root)
+            publish(folder, "R", GameInfo(f"API-{sdk}", (0, sdk, 0)), ["B"], root, **flags)
 
 
 @pytest.mark.parametrize(
@@ -45,6 +45,11 @@ def test_a_resume_adds_to_its_copies_and_a_new_run_keeps_them_aside(options, tmp
     }
     assert read_curve(tmp_path / "summaries/R-0_B.old-1") == [(1, 1), (2, 1)]
     assert read_curve(tmp_path / "summaries/R-0_B") == [(3, 1)]
+
+
+def test_one_of_several_runs_gets_no_second_index(options, tmp_path):
+    run(options(flat=True), tmp_path, [1], indexed=True)
+    assert (tmp_path / "models/R/B.nn").exists()
 
 
 def test_inference_publishes_nothing(options, tmp_path):

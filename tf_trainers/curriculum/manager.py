@@ -8,6 +8,7 @@ import numpy as np
 
 from tf_trainers.curriculum.course import Course
 from tf_trainers.settings import EnvironmentParameterSettings, MeasureType, Sampler
+from tf_trainers.settings.old_parameters import ANY_BEHAVIOR
 
 logger = logging.getLogger(__name__)
 
@@ -53,7 +54,7 @@ class EnvironmentParameterManager:
         change = _NO_CHANGE
         for name, course in self._curricula.items():
             criteria = course.criteria
-            if criteria is None or criteria.behavior != behavior_name:
+            if criteria is None or criteria.behavior not in (behavior_name, ANY_BEHAVIOR):
                 continue
             if criteria.measure == MeasureType.ELO and elo is None:
                 self._warn_once(
@@ -70,7 +71,8 @@ class EnvironmentParameterManager:
         """Warns of lessons that wait for some other behavior. It is no error, since a behavior may appear late."""
         known = sorted(known_names)
         for name, course in self._curricula.items():
-            for behavior in sorted({criteria.behavior for criteria in course.criteria_ahead()}.difference(known)):
+            awaited = {criteria.behavior for criteria in course.criteria_ahead()}
+            for behavior in sorted(awaited - {*known, ANY_BEHAVIOR}):
                 self._warn_once(
                     f"The curriculum of parameter '{name}' waits for the behavior '{behavior}', and cannot advance "
                     f"without it. The game has: {', '.join(known) or 'none'}. Check completion_criteria.behavior."
