@@ -6,7 +6,7 @@ from tf_trainers.sandbox.games.game import Actions, Game, Outcome, steer
 
 
 class Balance(Game):
-    """Keep a ball on a tilting plate. Random play scores about 1.5, perfect play 100."""
+    """Keep a ball on a tilting plate. Random play scores about 1, perfect play 100."""
 
     name, size, shapes, continuous = "Balance", 12, ((8,),), 2
     TURN = 0.17
@@ -41,7 +41,7 @@ class Balance(Game):
 
 
 class Limbs(Game):
-    """Match a moving pose with 39 joints. Random play scores about 20, perfect play 100."""
+    """Match a moving pose with 39 joints. Random play scores about 25, perfect play 100."""
 
     name, size, shapes, continuous, horizon = "Limbs", 10, ((243,),), 39, 200
 

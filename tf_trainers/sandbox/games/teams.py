@@ -36,7 +36,7 @@ class Sacrifice(Game):
         self.left[who] = False
 
     def door_open(self, who: np.ndarray) -> np.ndarray:
-        return (self.has_key & self.left).reshape(-1, 3).any(1)[who // 3]
+        return np.any((self.has_key & self.left).reshape(-1, 3)[who // 3], axis=1)
 
     def observe(self, who: np.ndarray) -> list[np.ndarray]:
         return [np.stack([self.has_key[who], self.door_open(who), self.age[who] / self.PAYDAY], 1)]
