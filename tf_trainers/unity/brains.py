@@ -36,15 +36,16 @@ def read_brain(data: bytes, era: Era) -> Brain:
     trainable = external or not era.has_untrained_brains
     if trainable:
         _check_actions(sent.name, actions)
+    cameras = tuple((camera.height, camera.width, 1 if camera.gray else 3) for camera in sent.cameras)
     return Brain(
         sent.name,
         actions,
         tuple(descriptions),
         trainable,
-        vector_size=sent.vector_size if era.brain_describes_vector else 0,
+        vector_size=max(sent.vector_size, 0) if era.brain_describes_vector else 0,
         stack=sent.stack,
         vector_is_states=getattr(sent, "observation_type", schema.CONTINUOUS) != schema.CONTINUOUS,
-        cameras=tuple((camera.height, camera.width, 1 if camera.gray else 3) for camera in sent.cameras),
+        cameras=cameras if era.brain_describes_cameras else (),
     )
 
 

@@ -22,6 +22,7 @@ logger = logging.getLogger(__name__)
 
 CHECK_SECONDS = 0.2
 _EXIT_SECONDS = 5  # How long a build that is closing gets before it is killed.
+_TOO_LARGE = f"one step's observations pass the limit of {limits.MESSAGE_BYTES // 2**20} MiB"
 
 
 class Stage(Enum):
@@ -117,17 +118,21 @@ class Connection:
         code = self._process.exit_code() if self._process else None
         if code is None and self._silence < (_EXIT_SECONDS if self.stage is Stage.CLOSING else self._timeout):
             return
-        if code == 0 and self.stage is Stage.PLAYING:  # Up to API-13, a build quits without a word.
+        if code == 0 and self.stage is Stage.PLAYING and not self.conversation.era.builds_say_goodbye:
             self.stage = Stage.CLOSING
         cause = self._describe_silence() if code is None else self._describe_exit(code)
         raise GameLostError(cause + (self._process.last_words() if self._process else ""))
 
-    def dismiss(self) -> None:
-        """Tells the game to quit, if it is waiting for a reply."""
-        if self._call:
-            self.send(FAREWELL)
-            if self.stage in (Stage.STARTING, Stage.PLAYING) or not self._process:
-                self.stage, self._silence = Stage.CLOSING, 0.0
+    def dismiss(self, call: Call | None = None) -> bool:
+        """Tells the game to quit, if it waits for a reply or `call` is its own. Returns whether it was told."""
+        if call and call.peer == self._peer:
+            self._call = call
+        if not self._call:
+            return False
+        self.send(FAREWELL)
+        if self.stage in (Stage.STARTING, Stage.PLAYING):
+            self.stage, self._silence = Stage.CLOSING, 0.0
+        return True
 
     def kill(self) -> None:
         if self._process:
@@ -135,20 +140,25 @@ class Connection:
 
     def is_leaving(self) -> bool:
         """Whether a farewell may yet end this game in good order. A refused handshake does not end a build."""
+        if self.stage in (Stage.AWAITED, Stage.WELCOMED):
+            return False
         if self._process:
-            return self.stage not in (Stage.AWAITED, Stage.WELCOMED) and self._process.exit_code() is None
-        return False
+            return self._process.exit_code() is None
+        return self.stage is not Stage.CLOSING and self._silence < min(self._timeout, _EXIT_SECONDS)
 
     def _describe_exit(self, code: int) -> str:
+        status = describe_exit(code)
+        if self.stage is Stage.AWAITED:
+            return (
+                f"The game exited before it connected, with {status}. "
+                "Check that it runs by itself; a machine without a display needs --no-graphics."
+            )
+        hint = "" if code else f" A game also exits like this when {_TOO_LARGE}."
         if self.stage is Stage.CLOSING:
-            return f"The game quit, with {describe_exit(code)}."
+            return f"The game quit, with {status}."
         if self.stage is Stage.PLAYING:
-            return f"The game crashed, with {describe_exit(code)}."
-        moment = "it connected" if self.stage is Stage.AWAITED else "any agent asked for a decision"
-        return (
-            f"The game exited before {moment}, with {describe_exit(code)}. "
-            "Check that it runs by itself; a machine without a display needs --no-graphics."
-        )
+            return f"The game crashed, with {status}.{hint}"
+        return f"The game connected, but exited before any agent asked for a decision, with {status}.{hint}"
 
     def _describe_silence(self) -> str:
         waited, longer = f"{self._timeout:g} s", "If it only needs longer, raise --timeout-wait."
@@ -171,7 +181,7 @@ class Connection:
             return "The game quit, but its process did not end."
         return (
             f"The game sent nothing for {waited}. It is stuck or paused, no agent asks for decisions any more, "
-            f"or its message was over the limit of {limits.MESSAGE_BYTES // 2**20} MiB. {longer}"
+            f"or {_TOO_LARGE}. {longer}"
         )
 
 
@@ -189,13 +199,14 @@ def listen_for_editor(server: Server, hosts: list[str], base_port: int | None) -
 
 
 def close_all(server: Server, connections: Sequence[Connection]) -> None:
-    """Asks the games to quit, and ends those that do not. An editor leaves play mode when its next call fails."""
+    """Asks the games to quit, and ends those that do not."""
     try:
         for connection in connections:
             connection.dismiss()
         deadline = time.monotonic() + _EXIT_SECONDS
         while any(connection.is_leaving() for connection in connections) and time.monotonic() < deadline:
-            if call := server.poll(0.01):
+            call = server.poll(0.01)
+            if call and not any(connection.dismiss(call) for connection in connections):
                 call.answer(FAREWELL)
     finally:
         for connection in connections:

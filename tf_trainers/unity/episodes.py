@@ -53,6 +53,7 @@ class TerminalRecords:
             records = _carry_rewards(records, overtaken)
 
         rows = list(decisions.values())
+        slots: list[int] | None
         if self._terminals_take_actions:
             slot_count, slots = len(ids), rows
         else:

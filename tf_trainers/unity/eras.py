@@ -1,4 +1,4 @@
-"""What each version of the protocol does differently. Every comparison of versions is on this page."""
+"""What each version of the protocol does differently. Every comparison of versions is here."""
 
 import re
 from dataclasses import dataclass
@@ -34,6 +34,10 @@ class Era:
         return self.protocol < (0, 11, 0)
 
     @property
+    def brain_describes_cameras(self) -> bool:
+        return self.protocol < (0, 11, 0)
+
+    @property
     def brain_describes_vector(self) -> bool:
         return self.protocol < (0, 12, 0)
 
@@ -50,6 +54,11 @@ class Era:
     @property
     def has_terminal_records(self) -> bool:
         """Without them, `done` rides on the first observation of the next episode."""
+        return self.protocol >= (0, 14, 0)
+
+    @property
+    def builds_say_goodbye(self) -> bool:
+        """Otherwise, only its exit code tells a build that quit from one that crashed."""
         return self.protocol >= (0, 14, 0)
 
     @property

@@ -108,7 +108,7 @@ def _decode_file(data: bytes) -> np.ndarray:
     try:
         with Image.open(io.BytesIO(data), formats=("JPEG", "PNG")) as image:
             _check_size(*image.size)
-            return np.atleast_3d(image if image.mode in ("L", "RGB", "RGBA") else image.convert("RGB"))
+            return np.atleast_3d(np.asarray(image if image.mode in ("L", "RGB", "RGBA") else image.convert("RGB")))
     except (OSError, SyntaxError, Image.DecompressionBombError) as error:
         raise ValueError("the image is not a whole PNG or JPEG file") from error
 

@@ -13,7 +13,7 @@ from tf_trainers.specs import BehaviorSpec
 from tf_trainers.unity import limits, schema
 from tf_trainers.unity.brains import Brain
 from tf_trainers.unity.eras import Era
-from tf_trainers.unity.sensors import WireSensor, describe_sensors
+from tf_trainers.unity.sensors import describe_sensors
 
 _MergedInfos, _BriefInfos = schema.MESSAGES["MergedInfos"], schema.MESSAGES["BriefInfos"]
 
@@ -30,10 +30,11 @@ class RecordReader:
 
     def __init__(self, brain: Brain, first_payload: bytes, era: Era, float_order: str = "auto") -> None:
         self._brain = brain
+        records = schema.AgentInfos.FromString(first_payload).records
+        if not records:
+            raise self._unusable("the list of records is damaged")
         try:
-            self.sensors = describe_sensors(
-                brain, schema.AgentInfos.FromString(first_payload).records[0], era, float_order
-            )
+            self.sensors = describe_sensors(brain, records[0], era, float_order)
         except ValueError as error:
             raise self._unusable(error) from error
         self.spec = BehaviorSpec(tuple(sensor.spec for sensor in self.sensors), brain.actions)
@@ -47,8 +48,8 @@ class RecordReader:
     def read(self, payload: bytes) -> Batch:
         rows = _BriefInfos.FromString(payload).records
         count = len(rows)
-        if count > limits.AGENTS:
-            raise self._unusable(f"{count:,} agents in one message pass the limit of {limits.AGENTS:,}")
+        if not 0 < count <= limits.AGENTS:
+            raise self._unusable(f"{count:,} agents in one message are outside the limit of 1 to {limits.AGENTS:,}")
         merged = _MergedInfos.FromString(payload).merged
         scalars = _Scalars(merged, rows)
         ids = scalars.column("id", np.int32)
@@ -101,7 +102,7 @@ class RecordReader:
         return tuple(np.concatenate(readings) for readings in zip(*agents, strict=True))
 
     def _reading(self, agent: int, number: int, file: bytes, data: bytes) -> np.ndarray:
-        sensor: WireSensor = self.sensors[number]
+        sensor = self.sensors[number]
         if file and len(sensor.shape) == 3:
             pixels = sensor.from_images([file])
             return pixels if sensor.compressed or sensor.spec.shape[2] == 1 else pixels / np.float32(255)

@@ -46,7 +46,7 @@ class WireSensor:
         """One compressed reading per agent to [N, *spec.shape]."""
         self._check_room(len(files))
         height, width, channels = self.spec.shape
-        readings = np.empty((len(files), height, width, channels), self.spec.dtype)
+        readings: np.ndarray = np.empty((len(files), height, width, channels), self.spec.dtype)
         for row, data in enumerate(files):
             planes = images.decode_planes(data)
             if planes.shape[:2] != (height, width):
@@ -88,11 +88,11 @@ def _describe(observation: Any, era: Era, float_order: str) -> WireSensor:
         era.shapes_are_channels_first and properties not in ((), _CHANNELS_LAST)
     )
     height, width, channels = (*shape[1:], shape[0]) if channels_first else shape
+    transposed = channels_first and (era.floats_are_channels_first if float_order == "auto" else float_order == "chw")
     if observation.compression:
         mapping = tuple(observation.mapping)
         spec = _compressed_spec(observation.image, shape, channels, mapping, **labels)
-        return WireSensor(spec, shape, properties, compressed=True, mapping=mapping)
-    transposed = channels_first and (era.floats_are_channels_first if float_order == "auto" else float_order == "chw")
+        return WireSensor(spec, shape, properties, compressed=True, mapping=mapping, floats_channels_first=transposed)
     spec = SensorSpec((height, width, channels), **labels)
     return WireSensor(spec, shape, properties, floats_channels_first=transposed)
 

@@ -29,7 +29,7 @@ class Frame(NamedTuple):
 
 def pack_frames(frames: Iterable[Frame], era: Era) -> bytes:
     """Leaves out frames whose channel cannot be named in this era."""
-    packed = []
+    packed: list[bytes] = []
     for channel, payload in frames if era.has_side_channels else ():
         if era.has_uuid_channels:
             if isinstance(channel, UUID):
