@@ -126,7 +126,7 @@ def lstm(weights: Weights, parts: Sequence[Tensor], memory: Tensor, length: int)
         return cell, tf.sigmoid(reveal) * tf.tanh(cell)
 
     if length == 1:
-        cell, output = step((memory[:, :units], memory[:, units:]), driven)
+        cell, output = step((memory[:, :units], memory[:, units : 2 * units]), driven)
     else:
         by_time = tf.transpose(tf.reshape(driven, [-1, length, 4 * units]), [1, 0, 2])
         states = tf.scan(step, by_time, (memory[::length, :units], memory[::length, units:]))

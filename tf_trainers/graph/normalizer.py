@@ -23,8 +23,9 @@ class Normalizer:
             "running_variance": np.ones(size),
         }
         self.names = [weights.prefix + name for name in initial]
+        known = self._session.variables
         self._count, self._mean, self._squares = (
-            self._session.add_variable(name, value, trainable=False)
+            known[name] if name in known else self._session.add_variable(name, value, trainable=False)
             for name, value in zip(self.names, initial.values(), strict=True)
         )
 

@@ -24,7 +24,7 @@ def draw_noise(rng: np.random.Generator, rows: int, actions: ActionSpec) -> np.n
 
 def mask_logits(logits: Tensor, allowed: Tensor) -> Tensor:
     """Gives forbidden choices a probability of exactly 0. Unity's importers misread other ways to write it."""
-    return logits * allowed + (allowed - 1.0) * 1e8
+    return tf.maximum(logits, -1e7) * allowed + (allowed - 1.0) * 1e8  # No allowed choice can sink to the masked ones.
 
 
 class ActionDistribution(NamedTuple):
@@ -38,7 +38,11 @@ class ActionDistribution(NamedTuple):
         normal, *gumbel = tf.split(noise, sizes, axis=1)
         choices = [tf.argmax(z + g, axis=1, output_type=tf.int32) for z, g in zip(self.logits, gumbel, strict=True)]
         discrete = tf.stack(choices, axis=1) if choices else tf.zeros_like(noise[:, :0], tf.int32)
-        return self.mean + tf.exp(self.log_std) * normal, discrete
+        return self.gaussian(normal), discrete
+
+    def gaussian(self, normal: Tensor) -> Tensor:
+        """The draw that standard normal noise [N, continuous] stands for."""
+        return self.mean + normal * tf.exp(self.log_std)
 
     def log_prob(self, unsquashed: Tensor, discrete: Tensor) -> Tensor:
         """[N, continuous + branches]: of each part of the action, before any squashing."""

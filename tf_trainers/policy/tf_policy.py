@@ -5,8 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from tf_trainers.errors import DivergenceError
-from tf_trainers.experience.batch import Batch, Choice
-from tf_trainers.experience.slots import AgentSlots
+from tf_trainers.experience.batch import Choice
 from tf_trainers.experience.steps import Steps
 from tf_trainers.graph.layers import Weights
 from tf_trainers.graph.rowwise import RowwiseFunction
@@ -15,12 +14,14 @@ from tf_trainers.graph.tensorflow import Tensor
 from tf_trainers.policy.architecture import Architecture
 from tf_trainers.policy.distribution import draw_noise
 from tf_trainers.policy.networks import Actor, Networks
+from tf_trainers.policy.policy import Policy
 
 
-class TFPolicy:
+class TFPolicy(Policy):
     def __init__(
         self, architecture: Architecture, seed: int, deterministic: bool = False, device: str | None = None
     ) -> None:
+        super().__init__(architecture.actor.memory_size)
         self.architecture, self.spec = architecture, architecture.spec
         self.deterministic, self._device = deterministic, device
         self.session = Session(seed, device)
@@ -30,29 +31,13 @@ class TFPolicy:
             self.actor = Actor(self.networks, architecture)
         self.weight_names = list(self.session.variables)  # All that acting needs, observation statistics included.
         self._rng = self.spawn_rng()
-        self._memories = AgentSlots(np.dtype((np.float32, (self.actor.memory_size,))))
         self._choose = RowwiseFunction(self.session, self._choice_graph, self.compiled)
 
     def spawn_rng(self) -> np.random.Generator:
         """A new stream of random numbers, which the seed decides."""
         return np.random.default_rng(self.session.rng.integers(2**63))
 
-    def act(self, batch: Batch) -> Choice | None:
-        """Answers the batch's decisions, carrying each agent's memory until its episode ends."""
-        recurrent = self.actor.memory_size > 0
-        if recurrent and batch.endings:
-            self._memories.release(batch.endings.keys)
-        if not batch.decisions:
-            return None
-        keys, records = batch.decisions
-        if not recurrent:
-            return self.choose(records.obs, records.allowed, np.empty((len(keys), 0), np.float32))[0]
-        slots = self._memories.find(keys)
-        choice, self._memories.state[slots] = self.choose(records.obs, records.allowed, self._memories.state[slots])
-        return choice
-
     def choose(self, obs: tuple[np.ndarray, ...], allowed: np.ndarray, memory: np.ndarray) -> tuple[Choice, np.ndarray]:
-        """An action for each row, and the memory after it."""
         noise = draw_noise(self._rng, len(allowed), self.spec.actions)
         if self.deterministic:
             noise[:] = 0
@@ -71,10 +56,6 @@ class TFPolicy:
             distribution.log_prob(unsquashed, discrete),
             memory,
         ]
-
-    def forget(self, game: int) -> None:
-        """Drops the memories of a game whose agents have all restarted."""
-        self._memories.release(self._memories.keys_in(game))
 
     def update_normalization(self, steps: Steps) -> None:
         if self.networks.normalizer:

@@ -1,0 +1,71 @@
+"""Converts a frozen graph to ONNX, in the narrow form that all of Unity's importers read rightly."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import onnx
+from tf2onnx import optimizer
+from tf2onnx.tfonnx import process_tf_graph
+
+from tf_trainers.graph.tensorflow import tf
+from tf_trainers.saving.export.freezing import GraphDef
+
+OPSET = 9  # Barracuda misreads some nodes of later opsets without a message.
+
+# tf2onnx's other passes find nothing in these graphs, and only take time.
+_PASSES = {
+    "transposes": optimizer.TransposeOptimizer,
+    "constants": optimizer.ConstFoldOptimizer,
+    "identities": optimizer.IdentityOptimizer,
+}
+
+
+def to_onnx(frozen: GraphDef, outputs: Sequence[str]) -> bytes:
+    ranks = {node.name: len(node.attr["shape"].shape.dim) for node in frozen.node if node.op == "Placeholder"}
+    with tf.Graph().as_default() as graph:
+        tf.import_graph_def(frozen, name="")
+    with _tf2onnx_quiet():
+        converted = process_tf_graph(
+            graph,
+            opset=OPSET,
+            input_names=[f"{name}:0" for name in ranks],
+            output_names=[f"{name}:0" for name in outputs],
+            inputs_as_nchw=[f"{name}:0" for name, rank in ranks.items() if rank == 4],
+            tensors_to_rename={f"{name}:0": name for name in (*ranks, *outputs)},
+        )
+        _split_gemms(converted)
+        model = optimizer.optimize_graph(converted, catch_errors=False, optimizers=_PASSES).make_model("")
+    # The name "tf2onnx" would select Barracuda's old importer, which fails on memory.
+    model.producer_name, model.producer_version = "tf-trainers", ""
+    _drop_seeds(model)
+    return model.SerializeToString()
+
+
+def _split_gemms(graph: Any) -> None:
+    """Undoes tf2onnx's fusing of MatMul and Add. Barracuda takes a Gemm's third input for a constant."""
+    for node in [node for node in graph.get_nodes() if node.type == "Gemm"]:
+        rows, kernel, addend = node.input
+        product = graph.make_node("MatMul", [rows, kernel], shapes=node.output_shapes, dtypes=node.output_dtypes)
+        node.type = "Add"
+        node.attr.clear()
+        graph.replace_inputs(node, [product.output[0], addend])
+
+
+def _drop_seeds(model: onnx.ModelProto) -> None:
+    """tf2onnx gives all random nodes one seed, with which Sentis moves the branches together."""
+    for node in model.graph.node:
+        for attribute in [attribute for attribute in node.attribute if attribute.name == "seed"]:
+            node.attribute.remove(attribute)
+
+
+@contextmanager
+def _tf2onnx_quiet() -> Iterator[None]:
+    logger = logging.getLogger("tf2onnx")
+    level = logger.level
+    logger.setLevel(logging.CRITICAL)  # What goes wrong is raised as well.
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
