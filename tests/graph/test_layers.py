@@ -1,0 +1,94 @@
+import numpy as np
+import pytest
+
+from tf_trainers.errors import ConfigError
+from tf_trainers.graph.images import image_features
+from tf_trainers.graph.layers import Weights, dense, fan_in, lstm
+from tf_trainers.graph.normalizer import Normalizer
+from tf_trainers.graph.session import Session
+from tf_trainers.graph.tensorflow import tf
+from tf_trainers.settings import EncoderType
+from tf_trainers.specs import ActionSpec, BehaviorSpec, SensorSpec
+
+RNG = np.random.default_rng(0)
+
+
+def evaluate(session, build):
+    with session.building():
+        tensors = build()
+    return session.tf_session.run(tensors)
+
+
+def sigmoid(x):
+    return 1 / (1 + np.exp(-x))
+
+
+def test_lstm_sequences_equal_a_step_by_step_loop():
+    session, x, memory = Session(), RNG.normal(size=(6, 5)).astype("f"), RNG.normal(size=(6, 4)).astype("f")
+    output, after = evaluate(session, lambda: lstm(Weights(session), [tf.constant(x)], tf.constant(memory), length=3))
+    kernel, bias = session.read().values()
+    for row in range(6):
+        if row % 3 == 0:
+            c, h = np.split(memory[row], 2)
+        i, g, f, o = np.split(np.concatenate([x[row], h]) @ kernel + bias, 4)
+        c = sigmoid(f + 1) * c + sigmoid(i) * np.tanh(g)
+        h = sigmoid(o) * np.tanh(c)
+        np.testing.assert_allclose([*output[row], *after[row]], [*h, *c, *h], atol=1e-5)
+
+
+@pytest.mark.parametrize("channels_first", [False, True])
+def test_a_dense_layer_reads_its_parts_side_by_side(channels_first):
+    session, image, vector = Session(), RNG.normal(size=(2, 3, 4, 2)).astype("f"), RNG.normal(size=(2, 5)).astype("f")
+    weights = Weights(session, flatten_channels_first=channels_first)
+    out = evaluate(session, lambda: dense(weights, [tf.constant(image), tf.constant(vector)], 3))
+    np.testing.assert_allclose(out, np.hstack([image.reshape(2, -1), vector]) @ session.read()["kernel"], atol=1e-5)
+
+
+def test_hidden_kernels_start_with_a_variance_of_one_over_their_inputs():
+    assert fan_in(1.0)(RNG, (400, 400)).var() == pytest.approx(1 / 400, rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("encoder", "smallest", "features"),
+    [("simple", 20, 32), ("nature_cnn", 36, 64), ("resnet", 15, 32), ("match3", 5, 144), ("fully_connected", 1, 3)],
+)
+def test_each_image_encoder_takes_its_smallest_image_and_names_a_smaller_one(encoder, smallest, features):
+    session = Session()
+
+    def encode(side):
+        return image_features(Weights(session), tf.fill((1, side, smallest, 3), np.uint8(255)), EncoderType(encoder))
+
+    assert evaluate(session, lambda: encode(smallest)).shape == (1, 1, 1, features)
+    with pytest.raises(ConfigError, match=f"too small for vis_encode_type {encoder}"):
+        evaluate(session, lambda: encode(smallest - 1))
+
+
+@pytest.fixture
+def normalizer():
+    session = Session()
+    with session.building():
+        normalizer = Normalizer(Weights(session), BehaviorSpec((SensorSpec((2,)),), ActionSpec(1)))
+    return session, normalizer
+
+
+def test_statistics_merged_in_batches_equal_those_of_all_the_data(normalizer):
+    session, normalizer = normalizer
+    data = RNG.normal([2000, 0], [0.5, 30], (1000, 2)).astype("f")
+    for rows in np.split(np.arange(1000), [1, 3, 400]):
+        normalizer.update([data], rows)
+    scaled = evaluate(session, lambda: normalizer(tf.constant(data)))
+    data = data.astype(float)
+    np.testing.assert_allclose(scaled, (data - data.mean(0)) / np.sqrt((1 + 1000 * data.var(0)) / 1001), atol=1e-3)
+
+
+def test_a_feature_that_was_constant_at_first_is_not_blown_up(normalizer):
+    session, normalizer = normalizer
+    normalizer.update([np.full((3, 2), 2000, "f")], np.arange(3))
+    assert evaluate(session, lambda: normalizer(tf.constant([[2000.0, 2000.5]]))).tolist() == [[0, 1]]
+
+
+def test_the_mean_still_moves_after_billions_of_steps(normalizer):
+    session, normalizer = normalizer
+    session.write({"normalization_steps": 3 * 10**9, "running_mean": [100, 100]})
+    normalizer.update([np.full((30, 2), 101, "f")], np.arange(30))
+    assert session.read()["running_mean"] - 100 == pytest.approx([1e-8, 1e-8], rel=1e-3)

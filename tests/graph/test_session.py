@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+
+from tf_trainers.graph.descent import Descent, GradientSteps, masked_mean
+from tf_trainers.graph.rowwise import RowwiseFunction
+from tf_trainers.graph.session import Session
+from tf_trainers.graph.tensorflow import tf, v1
+
+
+def test_importing_leaves_tensorflow_2_behaviour_on():
+    assert tf.executing_eagerly()
+
+
+def test_calls_work_without_tensorflows_private_interface(monkeypatch):
+    from tensorflow.python.client.session import BaseSession
+
+    monkeypatch.delattr(BaseSession, "_make_callable_from_options")
+    session = Session()
+    with session.building():
+        weight = session.add_variable("w", np.array([1.0, 2.0]))
+    session.write({"w": [3.0, 4.0]})
+    assert session.function(lambda x: [x * weight])(np.array([2.0, 1.0]))[0].tolist() == [6, 4]
+
+
+def test_values_that_were_read_or_written_share_no_memory_with_a_variable():
+    session = Session()
+    with session.building():
+        weight = session.add_variable("w", np.zeros(1024, np.float32))
+    given = np.ones(1024, np.float32)
+    session.write({"w": given})
+    read = session.read()["w"]
+    session.function(lambda x: [weight.assign_add(x)])(given)
+    assert (given[0], read[0], session.read()["w"][0]) == (1, 1, 2)
+
+
+@pytest.mark.parametrize("length", [1, 3])
+def test_any_number_of_rows_gives_its_own_result_from_a_few_sizes(length):
+    traced = []
+
+    def double(x):
+        traced.append(x.shape[0])
+        return [2 * x]
+
+    function = RowwiseFunction(Session(), double, compiled=False, length=length)
+    for sequences in [5, *range(1, 70), 5000]:
+        x = np.arange(sequences * length, dtype=np.float32)
+        np.testing.assert_array_equal(function(x)[0], 2 * x)
+    assert len(traced) <= 6
+    assert all(size % length == 0 for size in traced)
+
+
+@pytest.mark.parametrize("compiled", [True, False])
+def test_gradient_steps_equal_a_slow_loop(compiled, caplog):
+    session = Session()
+    with session.building():
+        weight = session.add_variable("w", np.array(0, np.float32))
+        descent = Descent(v1.train.GradientDescentOptimizer(0.1), [weight])
+
+    def step(batch):
+        loss = masked_mean(tf.square(weight - batch[0]), batch[1])
+        descent.minimize(loss)
+        return {"loss": loss}
+
+    rng = np.random.default_rng(0)
+    targets, valid = rng.normal(3, 1, 50).astype(np.float32), np.arange(50) % 5 > 0
+    batches = np.stack([rng.permutation(50)[:12] for _ in range(41)])
+    stats = GradientSteps(session, step, compiled)(lambda rows: (targets[rows], valid[rows]), batches)
+
+    expected, losses = 0.0, []
+    for rows in batches:
+        error = expected - targets[rows][valid[rows]]
+        losses.append(np.mean(error**2))
+        expected -= 0.1 * 2 * error.mean()
+    assert session.read()["w"] == pytest.approx(expected, rel=1e-5)
+    assert stats == pytest.approx({"loss": np.mean(losses)}, rel=1e-5)
+    assert not caplog.records
