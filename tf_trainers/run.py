@@ -37,8 +37,8 @@ GamesFactory = Callable[[RunOptions, Path], Games]
 
 
 def unity_games(options: RunOptions, logs: Path, command: Sequence[str] | None = None) -> Games:
-    env, training = options.env_settings, not options.checkpoint_settings.inference
-    return UnityGames(env, options.engine_settings, env.seed, logs, training, command=command)
+    env = options.env_settings
+    return UnityGames(env, options.engine_settings, env.seed, logs, command=command)
 
 
 def train(

@@ -49,7 +49,6 @@ class UnityGames:
         engine: EngineSettings,
         seed: int,
         log_folder: Path | None,
-        training: bool = True,
         *,
         command: Sequence[str] | None = None,
     ) -> None:
@@ -59,7 +58,7 @@ class UnityGames:
             raise ConfigError("The editor is a single game. To use --num-envs, name a build with --env.")
         self._env, self._engine, self._seed, self._log_folder = env, engine, seed, log_folder
         # Games without side channels have two speeds, both set in their scene.
-        self._fast = training and engine.time_scale > 1
+        self._fast = engine.time_scale > 1
         self._parameters: dict[str, Sampler] = {}
         self._seats: list[_Seat] = []
         self._seat_at: dict[int, _Seat] = {}
