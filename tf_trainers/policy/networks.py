@@ -34,13 +34,17 @@ class Networks:
 
 
 class Actor:
-    def __init__(self, networks: Networks, architecture: Architecture) -> None:
+    def __init__(self, networks: Networks, architecture: Architecture, create_now: bool = True) -> None:
+        """Without `create_now`, the first call creates the variables, and `variables` stays empty."""
         self._architecture = architecture
         self._actions = architecture.spec.actions
         self.memory_size = architecture.actor.memory_size
         self.body = networks.body(architecture.actor, "policy", memory_scope="lstm_policy")
-        inputs = obs_placeholders(architecture.spec), placeholder(self._actions.choices), placeholder(self.memory_size)
-        self.variables = networks.weights.create(lambda: self(*inputs))
+        self.variables = networks.weights.create(self._first_call) if create_now else []
+
+    def _first_call(self) -> None:
+        obs = obs_placeholders(self._architecture.spec)
+        self(obs, placeholder(self._actions.choices), placeholder(self.memory_size))
 
     def __call__(
         self, obs: Sequence[Tensor], allowed: Tensor, memory: Tensor, length: int = 1
@@ -56,7 +60,8 @@ class Actor:
         logits = []
         for branch, (start, stop) in enumerate(self._actions.branch_bounds):
             scope = weights / (f"dense_{branch}" if branch else "dense")
-            logits.append(mask_logits(dense(scope, features, stop - start, small, bias=False), allowed[:, start:stop]))
+            mask = allowed if stop - start == self._actions.choices else allowed[:, start:stop]
+            logits.append(mask_logits(dense(scope, features, stop - start, small, bias=False), mask))
         if not size:
             return ActionDistribution(allowed[:, :0], allowed[:, :0], logits)
         mean = dense(weights / "mu", features, size, small)

@@ -33,4 +33,5 @@ class Policy(ABC):
 
     def forget(self, game: int) -> None:
         """Drops the memories of a game whose agents have all restarted."""
-        self._memories.release(self._memories.keys_in(game))
+        if self.memory_size:
+            self._memories.release(self._memories.keys_in(game))

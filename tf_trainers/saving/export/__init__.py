@@ -45,7 +45,11 @@ def check_exportable(architecture: Architecture, package: Version) -> None:
 
 
 def export_model(
-    architecture: Architecture, weights: Mapping[str, np.ndarray], package: Version, stem: Path, graph_folder: Path | None
+    architecture: Architecture,
+    weights: Mapping[str, np.ndarray],
+    package: Version,
+    stem: Path,
+    graph_folder: Path | None,
 ) -> list[Path]:
     """Writes `<stem>.onnx`, and `<stem>.nn` for packages before 2.0. The ONNX file's graphs go into `graph_folder`."""
     paths = []

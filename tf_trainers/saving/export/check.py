@@ -54,7 +54,7 @@ def _as_trained(graph: ExportGraph, obs: tuple[np.ndarray, ...], *others: np.nda
     """The graph's variables, through an actor that takes each sensor apart and flattens channels last."""
     architecture, session = graph.architecture, graph.session
     with session.building():
-        actor = Actor(Networks(Weights(session), architecture.spec), architecture)
+        actor = Actor(Networks(Weights(session), architecture.spec), architecture, create_now=False)
         sensors = obs_placeholders(architecture.spec)
         allowed, memory, epsilon = (placeholder(*other.shape[1:], dtype=tf.as_dtype(other.dtype)) for other in others)
         distribution, next_memory = actor(sensors, allowed, memory)

@@ -24,7 +24,7 @@ class ExportGraph:
         self.session = Session(device="cpu")
         with self.session.building():
             scope = Weights(self.session, flatten_channels_first=kind.suffix == ONNX)
-            self._actor = Actor(Networks(scope, architecture.spec), architecture)
+            self._actor = Actor(Networks(scope, architecture.spec), architecture, create_now=False)
             self.outputs: dict[str, Tensor] = self._build()
         self.session.write({name: _weight(weights, name, self.session) for name in self.session.variables})
 
@@ -92,12 +92,12 @@ class ExportGraph:
         }
         integers = {}
         if not self.kind.split_names:
-            integers["is_continuous_control"] = [int(actions.continuous > 0)]
-            integers["action_output_shape"] = [actions.continuous or actions.choices]
+            integers[tensors.IS_CONTINUOUS] = [int(actions.continuous > 0)]
+            integers[tensors.ACTION_SIZE] = [actions.continuous or actions.choices]
         if self.kind.split_names and actions.continuous:
-            floats["continuous_action_output_shape"] = [actions.continuous]
+            floats[tensors.CONTINUOUS_SIZE] = [actions.continuous]
         if self.kind.split_names and actions.branches:
-            floats["discrete_action_output_shape"] = [*actions.branches] if self.kind.version == 3 else [actions.choices]
+            floats[tensors.DISCRETE_SIZES] = [*actions.branches] if self.kind.version == 3 else [actions.choices]
         constants: dict[str, np.ndarray] = {name: np.array(value, np.float32) for name, value in floats.items()}
         return constants | {name: np.array(value, np.int32) for name, value in integers.items()}
 

@@ -15,7 +15,6 @@ from tf_trainers.saving.export import tensors
 from tf_trainers.saving.export.freezing import GraphDef
 
 _FORMAT = 16
-_LARGEST = float(np.finfo(np.float32).max)
 
 NodeDef = Any
 
@@ -29,15 +28,24 @@ class _Type(IntEnum):
     SUB = 101
     MUL = 102
     DIV = 103
+    MIN = 110
+    MAX = 111
     FLATTEN = 200
     CONCAT = 210
     SLICE = 211
     LOAD = 255
 
 
-_ARITHMETIC = {"AddV2": _Type.ADD, "BiasAdd": _Type.ADD, "Sub": _Type.SUB, "Mul": _Type.MUL, "RealDiv": _Type.DIV}
+_ARITHMETIC = {
+    "AddV2": _Type.ADD,
+    "BiasAdd": _Type.ADD,
+    "Sub": _Type.SUB,
+    "Mul": _Type.MUL,
+    "RealDiv": _Type.DIV,
+    "Minimum": _Type.MIN,
+    "Maximum": _Type.MAX,
+}
 _ACTIVATIONS = {"Identity": 0, "Relu": 1, "Tanh": 3, "Sigmoid": 4, "Elu": 5, "Exp": 113}
-_CLIP = 103
 
 
 @dataclass
@@ -51,8 +59,6 @@ class _Layer:
     stride: Sequence[int] = ()
     pool: Sequence[int] = ()
     axis: int = -1
-    alpha: float = 1
-    beta: float = 0
 
 
 def to_nn(frozen: GraphDef, outputs: Sequence[str]) -> bytes:
@@ -124,10 +130,6 @@ class _Translation:
                 return _Layer(name, _ARITHMETIC[op], node.input)
             case op, _ if op in _ACTIVATIONS:
                 return _Layer(name, _Type.ACTIVATION, first, activation=_ACTIVATIONS[op])
-            case "Maximum", [np.ndarray() as least]:
-                return _Layer(name, _Type.ACTIVATION, first, activation=_CLIP, alpha=least.item(), beta=_LARGEST)
-            case "Minimum", [np.ndarray() as most]:
-                return _Layer(name, _Type.ACTIVATION, first, activation=_CLIP, alpha=-_LARGEST, beta=most.item())
             case "MatMul", [np.ndarray() as kernel]:
                 return _Layer(name, _Type.DENSE, first, _kernel_and_bias(name, kernel[:, None, None]))
             case "Conv2D", [np.ndarray() as kernel]:
@@ -141,7 +143,9 @@ class _Translation:
             case "ConcatV2", _:
                 return _Layer(name, _Type.CONCAT, node.input[:-1], axis=3)
             case "StridedSlice", [np.ndarray() as start, np.ndarray() as stop, _] if stop[1]:
-                return _Layer(name, _Type.SLICE, first, pad=[0, 0, 0, start[1]], pool=[0, 0, 0, stop[1]], stride=[1] * 4)
+                return _Layer(
+                    name, _Type.SLICE, first, pad=[0, 0, 0, start[1]], pool=[0, 0, 0, stop[1]], stride=[1] * 4
+                )
         raise ExportError(f"the .nn format has no layer for {node.op} as {name} uses it.")
 
 
@@ -169,7 +173,7 @@ def _encode(layer: _Layer, weights: bytearray) -> bytes:
             _text(layer.name),
             struct.pack("<4i", layer.type, layer.activation, 0, 0),
             *map(_ints, (layer.pad, layer.stride, layer.pool)),
-            struct.pack("<iffi", layer.axis, layer.alpha, layer.beta, 0),
+            struct.pack("<iffi", layer.axis, 1, 0, 0),  # Alpha is 1 and beta 0 in every layer used.
             _counted([_text(name) for name in layer.inputs]),
             _counted(records),
         ]

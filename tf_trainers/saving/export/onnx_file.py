@@ -6,20 +6,13 @@ from contextlib import contextmanager
 from typing import Any
 
 import onnx
-from tf2onnx import optimizer
+from tf2onnx.optimizer import ConstFoldOptimizer, IdentityOptimizer
 from tf2onnx.tfonnx import process_tf_graph
 
 from tf_trainers.graph.tensorflow import tf
 from tf_trainers.saving.export.freezing import GraphDef
 
 OPSET = 9  # Barracuda misreads some nodes of later opsets without a message.
-
-# tf2onnx's other passes find nothing in these graphs, and only take time.
-_PASSES = {
-    "transposes": optimizer.TransposeOptimizer,
-    "constants": optimizer.ConstFoldOptimizer,
-    "identities": optimizer.IdentityOptimizer,
-}
 
 
 def to_onnx(frozen: GraphDef, outputs: Sequence[str]) -> bytes:
@@ -35,22 +28,26 @@ def to_onnx(frozen: GraphDef, outputs: Sequence[str]) -> bytes:
             inputs_as_nchw=[f"{name}:0" for name, rank in ranks.items() if rank == 4],
             tensors_to_rename={f"{name}:0": name for name in (*ranks, *outputs)},
         )
-        _split_gemms(converted)
-        model = optimizer.optimize_graph(converted, catch_errors=False, optimizers=_PASSES).make_model("")
+        _drop_transposes(converted)
+        # tf2onnx's other passes, and a second round of these, find nothing here and only take time.
+        for tidying in (ConstFoldOptimizer(), IdentityOptimizer()):
+            converted = tidying.optimize(converted, 0)
+        model = converted.make_model("")
     # The name "tf2onnx" would select Barracuda's old importer, which fails on memory.
     model.producer_name, model.producer_version = "tf-trainers", ""
     _drop_seeds(model)
     return model.SerializeToString()
 
 
-def _split_gemms(graph: Any) -> None:
-    """Undoes tf2onnx's fusing of MatMul and Add. Barracuda takes a Gemm's third input for a constant."""
-    for node in [node for node in graph.get_nodes() if node.type == "Gemm"]:
-        rows, kernel, addend = node.input
-        product = graph.make_node("MatMul", [rows, kernel], shapes=node.output_shapes, dtypes=node.output_dtypes)
-        node.type = "Add"
-        node.attr.clear()
-        graph.replace_inputs(node, [product.output[0], addend])
+def _drop_transposes(graph: Any) -> None:
+    """Leaves every image channels first, from the input to the flatten.
+
+    Transposes stand only around convolutions and pools, and what lies between those works pixel by pixel.
+    tf2onnx's own pass is slow, and turns the transposes of a one-channel image into reshapes that stay.
+    """
+    for node in [node for node in graph.get_nodes() if node.type == "Transpose"]:
+        graph.replace_all_inputs(node.output[0], node.input[0])
+        graph.remove_node(node.name)
 
 
 def _drop_seeds(model: onnx.ModelProto) -> None:

@@ -90,20 +90,27 @@ class OnnxPolicy(Policy):
             tensors.MEMORY_IN: (1, self.memory_size),
         }
         sizes = [(name, self._shapes.get(name), offered.get(name)) for name in self._shapes | observed]
-        discrete = len(actions.branches) if self.version == 3 else actions.choices
-        for name, size in {tensors.CONTINUOUS: actions.continuous, tensors.DISCRETE: discrete}.items():
-            output = outputs.get(name, outputs.get(tensors.ACTION) if size else None)
-            sizes.append((name, None if output is None else output.shape[1:], (size,) if size else None))
+        continuous, discrete = _action_sizes(outputs)
+        branches = actions.branches if self.version == 3 else (actions.choices,)
+        sizes += [("the continuous action", continuous, (actions.continuous,)), ("the branches", discrete, branches)]
         for name, in_model, in_game in sizes:
-            if in_model != in_game:
+            if _size(in_model) != _size(in_game):
                 raise ExportError(
-                    f"{self.path} does not fit this behavior: {name} is {_size(in_model)} in the model "
-                    f"and {_size(in_game)} in the game."
+                    f"{self.path} does not fit this behavior: for {name}, the model has {_size(in_model)} "
+                    f"and the game {_size(in_game)}."
                 )
 
 
+def _action_sizes(outputs: dict[str, np.ndarray]) -> list[tuple[int, ...]]:
+    """The continuous and the discrete sizes that the model declares. The split names win, as in C#."""
+    sizes = [outputs.get(name) for name in (tensors.CONTINUOUS_SIZE, tensors.DISCRETE_SIZES)]
+    if all(size is None for size in sizes) and {tensors.IS_CONTINUOUS, tensors.ACTION_SIZE} <= set(outputs):
+        sizes[0 if outputs[tensors.IS_CONTINUOUS].item() else 1] = outputs[tensors.ACTION_SIZE]
+    return [() if size is None else tuple(size.astype(int).ravel().tolist()) for size in sizes]
+
+
 def _size(shape: tuple[int, ...] | None) -> str:
-    return "absent" if shape is None else f"of size {'x'.join(map(str, shape))}"
+    return str(list(shape)) if shape and any(shape) else "none"
 
 
 def _expose_logits(model: onnx.ModelProto) -> list[str]:

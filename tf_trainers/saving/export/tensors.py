@@ -14,6 +14,8 @@ CONTINUOUS, DISCRETE = "continuous_actions", "discrete_actions"
 DETERMINISTIC = "deterministic_"  # A prefix for the two above.
 
 VERSION, MEMORY_SIZE = "version_number", "memory_size"
+IS_CONTINUOUS, ACTION_SIZE = "is_continuous_control", "action_output_shape"
+CONTINUOUS_SIZE, DISCRETE_SIZES = "continuous_action_output_shape", "discrete_action_output_shape"
 
 
 class ObservationInput(NamedTuple):
