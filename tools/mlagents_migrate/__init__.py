@@ -1,0 +1,1 @@
+"""Brings an old ML-Agents project up to date: its configs, Python, C# and command lines."""

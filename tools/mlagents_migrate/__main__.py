@@ -1,0 +1,5 @@
+import sys
+
+from mlagents_migrate.cli import main
+
+sys.exit(main())
