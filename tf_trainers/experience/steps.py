@@ -75,8 +75,11 @@ class Steps(NamedTuple):
         return take(self, rows)
 
     def next_obs(self, rows: np.ndarray) -> tuple[np.ndarray, ...]:
+        return take(self.obs, self.next_rows(rows))
+
+    def next_rows(self, rows: np.ndarray) -> np.ndarray:
         """What came after the actions in `rows`. A closing row gives itself, and a ring wraps around."""
-        return take(self.obs, (rows + self.acted[rows]) % self.rows)
+        return (rows + self.acted[rows]) % self.rows
 
     def segments(self) -> tuple[np.ndarray, np.ndarray]:
         """The first row and the closing row of each segment."""

@@ -50,10 +50,15 @@ class Body:
     weights: Weights
     memory_weights: Weights
     normalizer: Normalizer | None
+    trunk_name: str = "encoder"
 
     def __call__(self, obs: Sequence[Tensor], memory: Tensor, length: int = 1) -> tuple[list[Tensor], Tensor]:
         """Features, and the memory after each row. Rows come in sequences of `length`."""
-        return self.think([*self.cameras(obs), *self.vector(obs)], memory, length)
+        return self.think(self.encode(obs), memory, length)
+
+    def encode(self, obs: Sequence[Tensor]) -> list[Tensor]:
+        """The stages before the join."""
+        return [*self.cameras(obs), *self.vector(obs)]
 
     def cameras(self, obs: Sequence[Tensor]) -> list[Tensor]:
         parts = []
@@ -74,7 +79,7 @@ class Body:
 
     def think(self, parts: Sequence[Tensor], memory: Tensor, length: int = 1) -> tuple[list[Tensor], Tensor]:
         """The stages after the join."""
-        features = self._hidden("encoder", parts, self.plan.trunk_layers)
+        features = self._hidden(self.trunk_name, parts, self.plan.trunk_layers)
         if not self.plan.memory_size:
             return features, memory
         output, memory = lstm(self.memory_weights, features, memory, length)

@@ -1,0 +1,116 @@
+"""The replay buffer on disk: an HDF5 file with a dataset per column, oldest row first."""
+
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+from tf_trainers.experience.replay import Experience, ReplayBuffer
+from tf_trainers.experience.replay_original import read_original
+from tf_trainers.experience.steps import Steps
+from tf_trainers.files import written_aside
+from tf_trainers.results.aside import move_aside
+from tf_trainers.specs import BehaviorSpec
+
+logger = logging.getLogger(__name__)
+
+FILE_NAME = "last_replay_buffer.hdf5"
+FORMAT_VERSION = 1
+_PIECE_BYTES = 8 << 20  # A file is read in pieces, so that a buffer is never in memory twice.
+_CHUNK_BYTES = 1 << 19  # The unit of compression and checksums.
+
+
+class ReplayFile:
+    """A buffer is worth less than a run, so every failure here is a warning and training goes on."""
+
+    def __init__(self, folder: Path, spec: BehaviorSpec, buffer: ReplayBuffer) -> None:
+        self.path, self._spec, self._buffer = folder / FILE_NAME, spec, buffer
+        self._saved_step: int | None = None  # None until the file is known to be one that may be overwritten.
+
+    def load(self, step: int) -> None:
+        """Fills the buffer for a run that resumes at `step`."""
+        if not self.path.exists():
+            logger.warning("There is no %s, so the replay buffer starts empty.", self.path)
+            return
+        try:
+            with h5py.File(self.path, "r") as file:
+                saved_step = self._read(file)
+        except (OSError, RuntimeError, ValueError, LookupError, TypeError, MemoryError) as error:
+            self._buffer.clear()
+            logger.warning("%s cannot be used, so the replay buffer starts empty: %s", self.path, error)
+            return
+        self._saved_step = saved_step
+        logger.info("Loaded %s steps of experience from %s.", f"{self._buffer.held:,}", self.path)
+        if saved_step not in (None, step):
+            logger.warning("That replay buffer is from step %d, and the checkpoint from step %d.", saved_step, step)
+
+    def save(self, step: int) -> None:
+        if step == self._saved_step:
+            return
+        try:
+            with written_aside(self.path) as draft:
+                with h5py.File(draft, "w") as file:
+                    self._write(file, step)
+                if self._saved_step is None and self.path.exists():
+                    move_aside(self.path)
+        except (OSError, RuntimeError) as error:
+            logger.warning("The replay buffer could not be saved to %s: %s. Is the disk full?", self.path, error)
+        else:
+            self._saved_step = step
+
+    def _write(self, file: h5py.File, step: int) -> None:
+        parts = list(self._buffer.contents())
+        rows = sum(part.steps.rows for part in parts)
+        file.attrs.update(format_version=FORMAT_VERSION, step=step)
+        for name, column in _by_name(self._buffer.ring).items():
+            shape, options = (rows, *column.shape[1:]), {}
+            if all(shape):  # HDF5 has no empty chunks.
+                chunk = int(np.clip(_CHUNK_BYTES // column[:1].nbytes, 1, rows))
+                options = {"chunks": (chunk, *shape[1:]), "compression": "lzf", "fletcher32": True}
+            dataset, start = file.create_dataset(name, shape, column.dtype, **options), 0
+            for part in parts:
+                dataset[start : start + part.steps.rows] = _by_name(part)[name]
+                start += part.steps.rows
+
+    def _read(self, file: h5py.File) -> int | None:
+        """Returns the step at which the file was saved, or None for a file of the original's."""
+        layout = self._buffer.ring
+        piece_rows = max(_PIECE_BYTES // layout.resized(1).nbytes, 1)
+        version = file.attrs.get("format_version")
+        if version is None:
+            pieces = read_original(file, self._spec, layout, piece_rows)
+        elif version > FORMAT_VERSION:
+            raise ValueError("it was saved by a newer tf-trainers.")
+        else:
+            pieces = _read_pieces(file, layout, piece_rows)
+        for piece in pieces:
+            for name, column in _by_name(piece).items():
+                if column.dtype.kind == "f" and not np.isfinite(column).all():
+                    raise ValueError(f"its {name} holds NaN or infinity.")
+            self._buffer.add(piece)
+        return None if version is None else int(file.attrs["step"])
+
+
+def _read_pieces(file: h5py.File, layout: Experience, piece_rows: int) -> Iterator[Experience]:
+    """Whole segments, about `piece_rows` at a time."""
+    acted = file["acted"][:]
+    expected = {name: ((len(acted), *column.shape[1:]), column.dtype) for name, column in _by_name(layout).items()}
+    for name in sorted({*expected, *file}):
+        if name not in file or (file[name].shape, file[name].dtype) != expected.get(name):
+            raise ValueError(f"its {name} does not fit this behavior's sensors, actions and memory_size.")
+    ends = np.flatnonzero(~acted) + 1
+    start = 0
+    for stop in ends[np.diff(ends // piece_rows, append=-1) != 0].tolist():
+        piece = layout.resized(stop - start)
+        for name, column in _by_name(piece).items():
+            column[:] = file[name][start:stop]
+        yield piece
+        start = stop
+
+
+def _by_name(experience: Experience) -> dict[str, np.ndarray]:
+    obs, *others = experience.steps
+    sensors = {f"obs_{number}": column for number, column in enumerate(obs)}
+    return sensors | dict(zip(Steps._fields[1:], others, strict=True)) | {"critic_memory": experience.critic_memory}
