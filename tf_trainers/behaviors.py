@@ -8,12 +8,15 @@ from pathlib import Path
 import attrs
 
 from tf_trainers.curriculum import EnvironmentParameterManager
+from tf_trainers.demos import Demonstrations
 from tf_trainers.errors import GameError, UserError
 from tf_trainers.games import Games, Tick
 from tf_trainers.results import RunFolder, publish
 from tf_trainers.saving.checkpoint import State
+from tf_trainers.saving.importing import GameScale
 from tf_trainers.saving.model_saver import SavedState
 from tf_trainers.settings import RunOptions, settings_for
+from tf_trainers.settings.flat import trainer_version
 from tf_trainers.specs import BehaviorId, BehaviorSpec, GameInfo, parse_version
 from tf_trainers.stats import (
     BehaviorResult,
@@ -79,7 +82,8 @@ class Behaviors:
             if trainer.step - self._first_steps[name] >= trainer.settings.summary_freq:
                 self.curriculum.check_behaviors(self.trainers)  # By now, every behavior should have appeared.
             self._report_lessons(trainer)
-        if self._must_reset:
+        team_changed = self.factory.ghost_controller.advance()
+        if self._must_reset or team_changed:
             self._must_reset = False
             self.games.reset()
 
@@ -128,8 +132,8 @@ class Behaviors:
         deciding = [report.decisions for team, report in tick.reports.items() if team.name == name]
         agents = max(sum(len(records.agent_id) for records in deciding if records), 1)
         settings = settings_for(options, name, tick.info, spec.actions, agents)
-        if source_run := options.checkpoint_settings.maybe_init_path:
-            source = source_run / self.folder.file_name(name)
+        if source_run := options.checkpoint_settings.initialize_from:
+            source = self.folder.weights_of(source_run, name)
             # Beside --initialize-from, a bare file name in init_path picks one of that run's checkpoints.
             is_bare = settings.init_path and Path(settings.init_path).name == settings.init_path
             settings.init_path = str(source / settings.init_path if settings.init_path and is_bare else source)
@@ -143,9 +147,13 @@ class Behaviors:
             seed=options.env_settings.seed + zlib.crc32(name.encode()),
             training=not self.folder.inference,
             resuming=self.folder.resuming,
+            old_folder=self.folder.old_folder(name),
+            scale=GameScale(trainer_version(tick.info.protocol), agents, options.env_settings.num_envs),
             package=parse_version(wanted_package) if wanted_package else tick.info.package,
             device=options.torch_settings.device,
+            demonstrations=Demonstrations(spec, tick.info.package, options.env_settings.image_float_order.value),
             shared_states=(SavedState("curriculum", lambda: self.curriculum.state(), self._restore_lessons),),
+            status=self.folder.read_status().get(name, {}) if self.folder.resuming and settings.self_play else {},
             prompt=any(len(each.curriculum) > 1 for each in (options.environment_parameters or {}).values()),
         )
         trainer = self.trainers[name] = self.factory.generate(name, spec, settings, context)
@@ -175,8 +183,7 @@ class Behaviors:
         self.folder.write_status(statuses, self.curriculum.lessons())
         self.folder.write_timers(self.timers)
         if self.options.is_flat and self._info:
-            mount, run_id = self.options.docker_target_name, self.options.checkpoint_settings.run_id
-            root = Path("/", mount) if mount else Path()
+            run_id, root = self.options.checkpoint_settings.run_id, self.folder.old_root
             publish(self.folder, run_id, self._info, self.trainers, root, indexed=self.options.num_runs > 1)
 
 

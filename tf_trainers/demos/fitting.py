@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -33,6 +34,13 @@ def load_demonstrations(
         parts.append(demo.steps._replace(obs=obs, episode=demo.steps.episode + episodes))
         episodes += demo.steps.episode[-1] + 1
     return concatenate(parts)
+
+
+class Demonstrations:
+    """The recordings of one behavior. Cloning and GAIL often name the same path, and then share one copy."""
+
+    def __init__(self, spec: BehaviorSpec, package: Version = (0, 0, 0), float_order: str = "auto") -> None:
+        self.load = cache(partial(load_demonstrations, spec=spec, package=package, float_order=float_order))
 
 
 def find_demonstrations(path: str | Path) -> list[Path]:

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from tf_trainers.graph.session import Session
-from tf_trainers.graph.tensorflow import Tensor, tf
+from tf_trainers.graph.tensorflow import Tensor, tf, v1
 
 _MOST_BYTES = 2 << 20  # Of minibatches per call.
 _MOST_STEPS = 32
@@ -19,10 +19,12 @@ class OptimizerFactory(Protocol):
 class Descent:
     """An optimizer with the variables that it trains. Make it while the session is building."""
 
-    def __init__(self, optimizer: Any, variables: Sequence[tf.Variable]) -> None:
+    def __init__(self, optimizer: Any, variables: Sequence[tf.Variable], scope: str = "") -> None:
+        """scope: for the optimizer's own variables, whose names would otherwise depend on how many came before."""
         self._optimizer, self._variables = optimizer, list(variables)
         # This op never runs. It makes the optimizer create its slots now, so that a checkpoint can fill them.
-        optimizer.apply_gradients([(variable.read_value(), variable) for variable in self._variables])
+        with v1.name_scope(scope):
+            optimizer.apply_gradients([(variable.read_value(), variable) for variable in self._variables])
 
     def gradients(self, loss: Tensor) -> list[tuple[Tensor, tf.Variable]]:
         # Through the optimizer, because wrappers that clip or average gradients do it here.

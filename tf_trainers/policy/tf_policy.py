@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from tf_trainers.demos import Demonstrations
 from tf_trainers.errors import DivergenceError
 from tf_trainers.experience.batch import Choice
 from tf_trainers.experience.steps import Steps
@@ -19,16 +20,22 @@ from tf_trainers.policy.policy import Policy
 
 class TFPolicy(Policy):
     def __init__(
-        self, architecture: Architecture, seed: int, deterministic: bool = False, device: str | None = None
+        self,
+        architecture: Architecture,
+        seed: int,
+        deterministic: bool = False,
+        device: str | None = None,
+        demonstrations: Demonstrations | None = None,
     ) -> None:
-        super().__init__(architecture.actor.memory_size)
         self.architecture, self.spec = architecture, architecture.spec
         self.deterministic, self._device = deterministic, device
+        self.demonstrations = demonstrations or Demonstrations(self.spec)  # For whatever makes it imitate.
         self.session = Session(seed, device)
         self.compiled = not architecture.has_convolutions  # XLA does nothing for convolutions.
         with self.session.building():
             self.networks = Networks(Weights(self.session), self.spec)
             self.actor = Actor(self.networks, architecture)
+        super().__init__(self.actor.memory_size)
         self.weight_names = list(self.session.variables)  # All that acting needs, observation statistics included.
         self._rng = self.spawn_rng()
         self._choose = RowwiseFunction(self.session, self._choice_graph, self.compiled)
@@ -54,7 +61,7 @@ class TFPolicy(Policy):
             discrete,
             unsquashed,
             distribution.log_prob(unsquashed, discrete),
-            memory,
+            self.actor.remember(memory, discrete),
         ]
 
     def update_normalization(self, steps: Steps) -> None:

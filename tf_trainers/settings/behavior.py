@@ -157,8 +157,8 @@ class BehavioralCloningSettings:
     steps: int = field(default=0, validator=NOT_NEGATIVE)  # Over which cloning fades out; 0 never fades.
     strength: float = field(default=1.0, validator=NOT_NEGATIVE)
     samples_per_update: int = field(default=0, validator=NOT_NEGATIVE)  # 0 is the whole demonstration.
-    num_epoch: int | None = field(default=None, validator=NOT_NEGATIVE)  # None is the trainer's.
-    batch_size: int | None = field(default=None, validator=NOT_NEGATIVE)
+    num_epoch: int | None = field(default=None, validator=NOT_NEGATIVE)  # None is 3, whatever the trainer's.
+    batch_size: int | None = field(default=None, validator=NOT_NEGATIVE)  # None is the trainer's.
 
 
 @define

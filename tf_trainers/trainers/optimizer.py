@@ -2,10 +2,11 @@
 
 from typing import Any
 
+from tf_trainers.cloning import BCModule
 from tf_trainers.graph.tensorflow import Tensor, v1
 from tf_trainers.policy.tf_policy import TFPolicy
 from tf_trainers.rewards import create_reward_signal
-from tf_trainers.settings import ScheduleType, TrainerSettings
+from tf_trainers.settings import MemorySettings, ScheduleType, TrainerSettings
 
 
 def scheduled(schedule: ScheduleType, start: float, floor: float, progress: float) -> float:
@@ -20,14 +21,19 @@ class TFOptimizer:
 
     def __init__(self, policy: TFPolicy, settings: TrainerSettings) -> None:
         self.policy, self.settings, self.session = policy, settings, policy.session
-        memory = settings.network_settings.memory
-        self.sequence_length = memory.sequence_length if memory and policy.actor.memory_size else 1
+        memory = settings.network_settings.memory or MemorySettings()  # An imported policy may have one regardless.
+        self.sequence_length = memory.sequence_length if policy.actor.memory_size else 1
         with self.session.building():
             self.learning_rate = self.session.add_knob("learning_rate", settings.hyperparameters.learning_rate)
             self.reward_signals = {
                 kind.value: create_reward_signal(kind, policy, signal, self.create_optimizer_op)
                 for kind, signal in settings.reward_signals.items()
             }
+            self.bc_module: BCModule | None = None
+            if cloning := settings.behavioral_cloning:
+                self.bc_module = BCModule(
+                    policy, cloning, settings.hyperparameters, self.sequence_length, self.create_optimizer_op
+                )
 
     @classmethod
     def create_optimizer_op(cls, learning_rate: Tensor, name: str = "Adam") -> Any:

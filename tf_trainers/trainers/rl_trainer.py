@@ -8,6 +8,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from tf_trainers.errors import DivergenceError, ExportError
 from tf_trainers.experience.batch import Batch, Choice
 from tf_trainers.experience.episodes import Episodes
@@ -39,9 +41,9 @@ class RLTrainer(Trainer):
         self.behavior_name, self.spec, self.settings, self.context = behavior_name, spec, settings, context
         self.stats = context.stats
         self.model_saver = self.create_model_saver(settings, context.folder, context.resuming)
-        self.policy = TFPolicy(
-            self.create_architecture(), context.seed, settings.network_settings.deterministic, context.device
-        )
+        deterministic = settings.network_settings.deterministic
+        architecture = self.model_saver.choose_architecture(self.create_architecture(), context.scale, context.training)
+        self.policy = TFPolicy(architecture, context.seed, deterministic, context.device, context.demonstrations)
         self.rng = self.policy.spawn_rng()
         self.model_saver.register(self.policy)
         if context.training:
@@ -65,7 +67,7 @@ class RLTrainer(Trainer):
     # What an algorithm provides, or may change.
 
     def create_model_saver(self, trainer_settings: TrainerSettings, model_path: Path, load: bool) -> BaseModelSaver:
-        return TFModelSaver(trainer_settings, model_path, load, self.context.package)
+        return TFModelSaver(trainer_settings, model_path, load, self.context.package, self.spec, self.context.old_folder)
 
     def create_architecture(self) -> Architecture:
         return Architecture.from_settings(self.settings.network_settings, self.spec)
@@ -89,18 +91,26 @@ class RLTrainer(Trainer):
     def update_policy(self, step: int) -> Mapping[str, float]:
         """Makes the update that is due. Returns statistics by tag."""
 
-    def announce_buffer(self, rows: int) -> None:
+    def announce_buffer(self, rows: int, size: int | None = None) -> None:
         """Says how much memory that many steps take, so that nobody finds out hours into a run."""
-        size = rows * Steps.zeros(self.spec, 1, self.policy.actor.memory_size).nbytes
+        size = size or rows * Steps.zeros(self.spec, 1, self.policy.actor.memory_size).nbytes
         logger.info(
             "%s keeps %s steps of experience, in about %s MB.", self.behavior_name, f"{rows:,}", f"{size / 1e6:,.1f}"
         )
 
+    def latest_weights(self) -> Mapping[str, np.ndarray]:
+        """The policy's weights, never from the middle of an update."""
+        return self._learner.latest_weights()
+
     # Each tick.
 
     def act(self, team: int, batch: Batch) -> Choice | None:
+        return self.act_with(self._learner.acting_policy, batch)
+
+    def act_with(self, policy: TFPolicy, batch: Batch) -> Choice | None:
+        """`policy` holds this behavior's weights, of now or earlier."""
         try:
-            return self._learner.acting_policy.act(batch)
+            return policy.act(batch)
         except DivergenceError as error:
             raise self._divergence(error) from None
 
@@ -159,7 +169,10 @@ class RLTrainer(Trainer):
             return
         if step - self._sound.step >= min(_STEPS_BETWEEN_COPIES, self.most_lag):
             self._sound.keep(step)  # Before the update, because these weights have shown that they can act.
-        for tag, value in self.update_policy(step).items():
+        stats = dict(self.update_policy(step))
+        if self.optimizer.bc_module:
+            stats |= self.optimizer.bc_module.update(step)
+        for tag, value in stats.items():
             if not math.isfinite(value):
                 raise DivergenceError(f"{tag} is {value}.")
             self.stats.add_stat(tag, value)

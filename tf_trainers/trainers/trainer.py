@@ -6,8 +6,10 @@ from typing import Any
 
 import attrs
 
+from tf_trainers.demos import Demonstrations
 from tf_trainers.experience.batch import Batch, Choice
 from tf_trainers.experience.episodes import Episodes
+from tf_trainers.saving.importing import GameScale
 from tf_trainers.saving.model_saver import SavedState
 from tf_trainers.settings import TrainerSettings
 from tf_trainers.specs import Version
@@ -22,9 +24,13 @@ class TrainerContext:
     seed: int = 0
     training: bool = True
     resuming: bool = False
+    old_folder: Path | None = None  # Where the original saved the run that is resumed, if not in `folder`.
+    scale: GameScale = attrs.field(factory=GameScale)
     package: Version = (2, 0, 0)  # The Unity package to export for.
     device: str | None = None
+    demonstrations: Demonstrations | None = None  # Read in the way that this game lays out its images.
     shared_states: tuple[SavedState, ...] = ()  # Of the whole run, such as its lessons.
+    status: dict[str, Any] = attrs.field(factory=dict)  # On a resume, the behavior's entry in training_status.json.
     prompt: bool = False  # Report each episode as it ends, because a curriculum is waiting for it.
 
 
