@@ -37,6 +37,10 @@ class GameLostError(GameError):
     """The game crashed, hung or quit. Another copy may do better."""
 
 
+class GameSilentError(GameLostError):
+    """The game has owed a message for too long."""
+
+
 class Connection:
     conversation: Conversation  # From the handshake on.
 
@@ -121,7 +125,8 @@ class Connection:
         if code == 0 and self.stage is Stage.PLAYING and not self.conversation.era.builds_say_goodbye:
             self.stage = Stage.CLOSING
         cause = self._describe_silence() if code is None else self._describe_exit(code)
-        raise GameLostError(cause + (self._process.last_words() if self._process else ""))
+        kind = GameSilentError if code is None else GameLostError
+        raise kind(cause + (self._process.last_words() if self._process else ""))
 
     def dismiss(self, call: Call | None = None) -> bool:
         """Tells the game to quit, if it waits for a reply or `call` is its own. Returns whether it was told."""

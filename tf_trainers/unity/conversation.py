@@ -54,6 +54,7 @@ class Conversation:
         self.reset_parameters = {parameter.name: parameter.value for parameter in hello.parameters.floats}
         self.brains: dict[str, Brain] = {}  # All that were announced, by their names on the wire.
         self.behaviors: dict[str, Behavior] = {}  # The trainable ones that have sent a record.
+        self.finite_only = True  # Whether NaN or infinity from a behavior not yet met is an error.
         self._float_order = float_order
         self._unanswered: list[tuple[Behavior, Split]] = []
         self._mode = b""
@@ -151,7 +152,8 @@ class Conversation:
             raise GameError(f"The game sent records for behavior {name!r}, which it never announced.")
         if not brain.trainable:
             return None
-        self.behaviors[name] = Behavior(brain, RecordReader(brain, payload, self.era, self._float_order), self.era)
+        reader = RecordReader(brain, payload, self.era, self._float_order, self.finite_only)
+        self.behaviors[name] = Behavior(brain, reader, self.era)
         return self.behaviors[name]
 
     def _damaged(self) -> GameError:

@@ -10,6 +10,10 @@ EDITOR_PORT, OLD_EDITOR_PORT = 5004, 5005
 _LOOPBACK, _LOOPBACK_6 = "127.0.0.1", "::1"
 
 
+class PortTakenError(GameError):
+    """Something else listens there."""
+
+
 def hosts_for(listen_address: str) -> list[str]:
     """Games dial `localhost`, which may mean either loopback address, so both are always served."""
     address = listen_address.strip("[]")
@@ -44,7 +48,9 @@ def addresses(hosts: list[str], port: int) -> list[str]:
 
 
 def port_taken(port: int) -> GameError:
-    return GameError(f"Port {port} is in use, perhaps by another run. End that run, or choose another --base-port.")
+    return PortTakenError(
+        f"Port {port} is in use, perhaps by another run. End that run, or choose another --base-port."
+    )
 
 
 def _bind_error(host: str, port: int) -> Exception | None:

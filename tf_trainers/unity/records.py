@@ -18,6 +18,10 @@ from tf_trainers.unity.sensors import describe_sensors
 _MergedInfos, _BriefInfos = schema.MESSAGES["MergedInfos"], schema.MESSAGES["BriefInfos"]
 
 
+class ReadingError(GameError):
+    """An observation or a reward cannot be used."""
+
+
 class Batch(NamedTuple):
     """One behavior's records in the game's order. An agent may have several."""
 
@@ -28,8 +32,10 @@ class Batch(NamedTuple):
 class RecordReader:
     """Reads one behavior's records. A payload is a serialized `schema.AgentInfos` with at least one record."""
 
-    def __init__(self, brain: Brain, first_payload: bytes, era: Era, float_order: str = "auto") -> None:
-        self._brain = brain
+    def __init__(
+        self, brain: Brain, first_payload: bytes, era: Era, float_order: str = "auto", finite_only: bool = True
+    ) -> None:
+        self._brain, self._finite_only = brain, finite_only
         records = schema.AgentInfos.FromString(first_payload).records
         if not records:
             raise self._unusable("the list of records is damaged")
@@ -130,9 +136,11 @@ class RecordReader:
         return np.logical_not(np.ndarray(shape, np.uint8, b"".join(masks)))
 
     def _check_finite(self, values: np.ndarray, ids: np.ndarray, source: str) -> None:
+        if not self._finite_only:
+            return
         for place in np.argwhere(~np.isfinite(values))[:1]:
             index = f" at index {place[1]}" if len(place) > 1 else ""
-            raise GameError(
+            raise ReadingError(
                 f"Agent {ids[place[0]]} of behavior {self._brain.name!r} sent {values[tuple(place)]}{index} in "
                 f"{source}. Look for a division by zero, or a physics body out of control, where the game computes it."
             )
@@ -142,7 +150,7 @@ class RecordReader:
         return f"sensor {number} ({name!r})" if name else f"sensor {number}"
 
     def _unusable(self, cause: object) -> GameError:
-        return GameError(
+        return ReadingError(
             f"The observations of behavior {self._brain.name!r} cannot be used: {cause}. "
             "Check its sensors in Unity; all agents of a behavior need the same ones."
         )

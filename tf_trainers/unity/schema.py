@@ -68,8 +68,8 @@ _TABLE = {
 }
 
 
-def build_messages(table: dict[str, str]) -> dict[str, Any]:
-    """A message class for each row of a table such as the one above, in a descriptor pool of their own."""
+def describe_messages(table: dict[str, str]) -> descriptor_pb2.FileDescriptorProto:
+    """What protoc would make of a table such as the one above."""
     file = descriptor_pb2.FileDescriptorProto(name="unity.proto", syntax="proto3")
     for name, fields in table.items():
         message = file.message_type.add(name=name)
@@ -78,8 +78,13 @@ def build_messages(table: dict[str, str]) -> dict[str, Any]:
             typed: Any = {"type_name": f".{kind}"} if kind in table else {"type": f"TYPE_{kind.upper()}"}
             label = "LABEL_OPTIONAL" if kind == declared else "LABEL_REPEATED"
             message.field.add(name=field, number=int(number), label=label, **typed)
+    return file
+
+
+def build_messages(table: dict[str, str], file: descriptor_pb2.FileDescriptorProto | None = None) -> dict[str, Any]:
+    """A message class for each row, in a descriptor pool of their own. `file` is the table's description, amended."""
     pool = descriptor_pool.DescriptorPool()
-    pool.Add(file)
+    pool.Add(file or describe_messages(table))
     return {name: message_factory.GetMessageClass(pool.FindMessageTypeByName(name)) for name in table}
 
 

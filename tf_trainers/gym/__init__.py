@@ -1,0 +1,1 @@
+"""Unity games as Gymnasium and PettingZoo environments."""
