@@ -1,15 +1,22 @@
 """The body of every network: an encoder per input, a join, a trunk and memory. Any stage may be empty."""
 
 from collections.abc import Sequence
+from enum import Enum
 
 import attrs
+import numpy as np
 
 from tf_trainers.graph.images import image_features
-from tf_trainers.graph.layers import Weights, hidden_layers, lstm
+from tf_trainers.graph.layers import Weights, hidden_layers, lstm, swish
 from tf_trainers.graph.normalizer import Normalizer
 from tf_trainers.graph.tensorflow import Tensor, tf
 from tf_trainers.settings import EncoderType, NetworkSettings
 from tf_trainers.specs import BehaviorSpec, SensorKind
+
+
+class Activation(str, Enum):
+    SWISH = "swish"
+    TANH = "tanh"
 
 
 @attrs.frozen
@@ -23,6 +30,8 @@ class BodyPlan:
     vector_layers: int = 0
     trunk_layers: int = 0
     memory_size: int = 0  # The LSTM's cell and output together.
+    activation: Activation = Activation.SWISH
+    previous_action: bool = False  # Whether the LSTM also reads the last choices, as in the original's policies.
 
     @classmethod
     def from_settings(cls, settings: NetworkSettings, spec: BehaviorSpec) -> "BodyPlan":
@@ -51,6 +60,11 @@ class Body:
     memory_weights: Weights
     normalizer: Normalizer | None
     trunk_name: str = "encoder"
+    remembered: tuple[int, ...] = ()  # The sizes of the branches whose last choices follow the LSTM's state in memory.
+
+    @property
+    def memory_size(self) -> int:
+        return self.plan.memory_size + len(self.remembered)
 
     def __call__(self, obs: Sequence[Tensor], memory: Tensor, length: int = 1) -> tuple[list[Tensor], Tensor]:
         """Features, and the memory after each row. Rows come in sequences of `length`."""
@@ -82,11 +96,23 @@ class Body:
         features = self._hidden(self.trunk_name, parts, self.plan.trunk_layers)
         if not self.plan.memory_size:
             return features, memory
+        if self.remembered:
+            features = [*features, _one_hot(memory[:, self.plan.memory_size : self.memory_size], self.remembered)]
+            memory = memory[:, : self.plan.memory_size]  # `Actor.remember` adds the new choices, once they are drawn.
         output, memory = lstm(self.memory_weights, features, memory, length)
         return [output], memory
 
     def _hidden(self, name: str, parts: Sequence[Tensor], count: int) -> list[Tensor]:
-        return hidden_layers(self.weights / name, parts, count, self.plan.width)
+        activation = tf.tanh if self.plan.activation == Activation.TANH else swish
+        return hidden_layers(self.weights / name, parts, count, self.plan.width, activation)
+
+
+def _one_hot(choices: Tensor, branches: tuple[int, ...]) -> Tensor:
+    """[N, branches] floats to [N, choices], in plain arithmetic that every Unity runs."""
+    spread = np.repeat(np.eye(len(branches), dtype=np.float32), branches, axis=1)
+    distance = tf.matmul(choices, spread) - np.concatenate([np.arange(size, dtype=np.float32) for size in branches])
+    at_least, beyond = (tf.minimum(tf.nn.relu(each), 1.0) for each in (distance + 1.0, distance))
+    return at_least - beyond
 
 
 def _of_kind(obs: Sequence[Tensor], kind: SensorKind) -> list[Tensor]:

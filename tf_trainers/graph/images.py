@@ -1,5 +1,7 @@
 """The convolutions of the five image encoders."""
 
+import math
+
 from tf_trainers.errors import ConfigError
 from tf_trainers.graph.layers import Weights, convolution
 from tf_trainers.graph.tensorflow import Tensor, tf
@@ -12,6 +14,7 @@ _PLAIN_STACKS = {
     EncoderType.MATCH3: [(35, 3, 1), (144, 3, 1)],
     EncoderType.FULLY_CONNECTED: [],
 }
+_RESNET_STAGES = [16, 32, 32]  # Filters. Each stage shrinks an image as a window of 3 with a stride of 2 does.
 _SMALLEST_SIDE = {
     EncoderType.NATURE_CNN: 36,
     EncoderType.SIMPLE: 20,
@@ -33,9 +36,26 @@ def image_features(weights: Weights, image: Tensor, encoder: EncoderType) -> Ten
     return image
 
 
+def feature_count(shape: tuple[int, ...], encoder: EncoderType) -> int:
+    """How many numbers `image_features` makes of one image."""
+    *sides, channels = shape
+    if encoder == EncoderType.RESNET:
+        return math.prod(_after(side, [(3, 2)] * len(_RESNET_STAGES)) for side in sides) * _RESNET_STAGES[-1]
+    stack = _PLAIN_STACKS[encoder]
+    return math.prod(_after(side, [layer[1:] for layer in stack]) for side in sides) * (
+        stack[-1][0] if stack else channels
+    )
+
+
+def _after(side: int, windows: list[tuple[int, ...]]) -> int:
+    for size, stride in windows:
+        side = (side - size) // stride + 1
+    return side
+
+
 def _resnet(weights: Weights, image: Tensor) -> Tensor:
     """IMPALA's network (Espeholt et al. 2018, figure 3)."""
-    for stage, filters in enumerate([16, 32, 32]):
+    for stage, filters in enumerate(_RESNET_STAGES):
         image = tf.nn.max_pool2d(convolution(weights / f"layer{stage}conv_1", image, filters, 3), 3, 2, "SAME")
         for block in range(2):
             change = image

@@ -24,6 +24,8 @@ class Architecture:
     critic: BodyPlan | None  # None where the value heads read the actor's body.
     squash: Squash = Squash.CLIP
     std_from_layer: bool = False  # Otherwise the spread is the same for every observation.
+    probability_floor: float = 0.0  # Added to each choice's probability before masking, as the original did.
+    imported: bool = False  # These are the original's networks, which no config can change.
 
     @classmethod
     def from_settings(cls, settings: NetworkSettings, spec: BehaviorSpec) -> "Architecture":

@@ -30,7 +30,9 @@ class Networks:
         if plan.normalize and not self.normalizer:
             self.normalizer = Normalizer(self.weights, self.spec)
         memory_weights = self.weights / (memory_scope or f"{scope}/lstm")
-        return Body(plan, self.weights / scope, memory_weights, self.normalizer if plan.normalize else None)
+        normalizer = self.normalizer if plan.normalize else None
+        remembered = self.spec.actions.branches if plan.previous_action else ()
+        return Body(plan, self.weights / scope, memory_weights, normalizer, remembered=remembered)
 
 
 class Actor:
@@ -38,8 +40,8 @@ class Actor:
         """Without `create_now`, the first call creates the variables, and `variables` stays empty."""
         self._architecture = architecture
         self._actions = architecture.spec.actions
-        self.memory_size = architecture.actor.memory_size
         self.body = networks.body(architecture.actor, "policy", memory_scope="lstm_policy")
+        self.memory_size = self.body.memory_size
         self.variables = networks.weights.create(self._first_call) if create_now else []
 
     def _first_call(self) -> None:
@@ -61,7 +63,10 @@ class Actor:
         for branch, (start, stop) in enumerate(self._actions.branch_bounds):
             scope = weights / (f"dense_{branch}" if branch else "dense")
             mask = allowed if stop - start == self._actions.choices else allowed[:, start:stop]
-            logits.append(mask_logits(dense(scope, features, stop - start, small, bias=False), mask))
+            scores = dense(scope, features, stop - start, small, bias=False)
+            if floor := self._architecture.probability_floor:
+                scores = tf.math.log(tf.nn.softmax(scores) + floor)
+            logits.append(mask_logits(scores, mask))
         if not size:
             return ActionDistribution(allowed[:, :0], allowed[:, :0], logits)
         mean = dense(weights / "mu", features, size, small)
@@ -70,6 +75,10 @@ class Actor:
         else:
             log_std = weights.get("log_std", (size,), zeros)
         return ActionDistribution(mean, tf.maximum(tf.minimum(log_std, 2.0), -20.0), logits)
+
+    def remember(self, memory: Tensor, discrete: Tensor) -> Tensor:
+        """The memory going into the next step, from the memory after this one and the choices that were drawn."""
+        return tf.concat([memory, tf.cast(discrete, tf.float32)], axis=1) if self.body.remembered else memory
 
     def squash(self, unsquashed: Tensor) -> Tensor:
         """The action that the game receives."""
@@ -84,7 +93,7 @@ class Critic:
     def __init__(self, networks: Networks, body: Body, signals: Sequence[str]) -> None:
         self.body, self._signals = body, signals
         self._weights = networks.weights / "critic"
-        self.memory_size = body.plan.memory_size
+        self.memory_size = body.memory_size
         inputs = obs_placeholders(networks.spec), placeholder(self.memory_size)
         self.variables = networks.weights.create(lambda: self(*inputs))
 

@@ -24,6 +24,7 @@ class Unroller:
         self._function = RowwiseFunction(
             policy.session, lambda memory, *inputs: list(network(inputs, memory, span)), policy.compiled, span
         )
+        self._remembered = len(policy.actor.body.remembered)
         self._carried: dict[int, np.ndarray] = {}
 
     def __call__(self, steps: Steps, inputs: tuple[np.ndarray, ...]) -> tuple[np.ndarray, np.ndarray]:
@@ -32,6 +33,9 @@ class Unroller:
         if not self._memory_size:
             return self._function(memory, *inputs)[0], memory
 
+        if 0 < self._remembered < self._memory_size:
+            # A body that reads the last choices leaves these columns alone. Any other overwrites them.
+            memory[1:, -self._remembered :] = steps.discrete[:-1]
         sequences = Sequences.cut(steps, self._sequence_length)
         episodes = steps.episode[sequences.start]
         all_rows, turns = sequences.rows(self._span), _turns(episodes)
@@ -47,7 +51,8 @@ class Unroller:
             # Padding repeats the closing row; only its first appearance counts.
             real = np.diff(rows, prepend=-1) > 0
             outputs[rows[real]] = output[real.ravel()]
-            memory[rows[:, 1:][real[:, 1:]]] = after.reshape(*rows.shape, -1)[:, :-1][real[:, 1:]]
+            after = after.reshape(*rows.shape, -1)[:, :-1][real[:, 1:]]
+            memory[rows[:, 1:][real[:, 1:]], : after.shape[1]] = after
             self._carried.update(zip(owners, memory[rows[:, -1]], strict=True))
         for episode in steps.episode[steps.ending != Ending.NONE].tolist():
             self._carried.pop(episode, None)

@@ -37,11 +37,15 @@ def publish(
     event_folders = {stem: summaries / (indexed_id if is_one_graph else f"{indexed_id}_{stem}") for stem in stems}
     tables = {stem: summaries / f"{indexed_id}_{stem}.csv" for stem in stems}
     timers = summaries / f"{indexed_id}_timers.json"
+    copies = [name for stem in stems for name in (f"{stem}.onnx", f"{stem}.nn", f"{stem}/frozen_graph_def.pb")]
+    copies = [name for name in copies if (run_folder.path / name).exists()]
+    # A run that carries on from the original's leaves its checkpoints where they are.
+    replaced = [models / name for name in copies] if run_folder.resuming else [models]
     try:
-        _claim([models, timers, *event_folders.values(), *tables.values()], run_folder.logs / "published.json")
+        _claim([*replaced, timers, *event_folders.values(), *tables.values()], run_folder.logs / "published.json")
+        for name in copies:
+            _copy(run_folder.path / name, models / name)
         for stem in stems:
-            for model in (f"{stem}.onnx", f"{stem}.nn", f"{stem}/frozen_graph_def.pb"):
-                _copy(run_folder.path / model, models / model)
             for events in (run_folder.path / stem).glob(EVENT_FILES):
                 _extend(events, event_folders[stem] / events.name)
             _copy(run_folder.path / f"{stem}.csv", tables[stem])
@@ -59,7 +63,7 @@ def _claim(places: list[Path], record: Path) -> None:
     except (FileNotFoundError, ValueError, LookupError, TypeError):
         claimed = set()
     for place in places:
-        if os.path.abspath(place) not in claimed:
+        if not any(Path(os.path.abspath(place)).is_relative_to(own) for own in claimed):
             if os.path.lexists(place):
                 move_aside(place)
             claimed.add(os.path.abspath(place))

@@ -1,5 +1,6 @@
 """results/<run-id>/: who may use it, and the files in it that describe the run."""
 
+import glob
 import json
 import os
 from contextlib import ExitStack
@@ -16,7 +17,8 @@ from tf_trainers.results.aside import move_aside
 from tf_trainers.settings import RunOptions, TrainerSettings
 from tf_trainers.stats import CSVWriter, StatsWriter, TensorboardWriter, Timers
 
-_WEIGHTS = {".index", ".pt", ".onnx", ".nn", ".bytes"}  # The suffixes of every era's checkpoints and models.
+_LOADABLE = {".index", ".pt", ".pb", ".bytes"}  # The suffixes of every era's checkpoints and frozen graphs.
+_WEIGHTS = {*_LOADABLE, ".onnx", ".nn"}
 
 
 class RunFolder:
@@ -32,6 +34,8 @@ class RunFolder:
         self.inference = self._settings.inference
         self.path = self._settings.write_path
         self.logs = self._settings.run_logs_dir / ("inference" if self.inference else "")
+        mount = options.docker_target_name
+        self.old_root = Path("/", mount) if mount else Path()  # It holds the models/ and summaries/ of 0.16 and before.
         self.resuming = False
         self._status_path = self._settings.run_logs_dir / "training_status.json"
         self._moved_to: Path | None = None
@@ -81,6 +85,15 @@ class RunFolder:
             folder.mkdir(exist_ok=True)
         return folder
 
+    def weights_of(self, run_id: str, name: str) -> Path:
+        """Where a run of any era keeps a behavior's weights, or would keep them today."""
+        usual = Path(self._settings.results_dir, run_id, self.file_name(name))
+        return usual if _is_loadable(self.after_move(usual)) else self._old_place(run_id, name) or usual
+
+    def old_folder(self, name: str) -> Path | None:
+        """On a resume, where ML-Agents 0.16 or before saved this behavior."""
+        return self._old_place(self._run_id, name) if self.resuming else None
+
     def after_move(self, path: Path) -> Path:
         """Where `path` is now. A run may take its first weights from the very run that --force moved aside."""
         inside, folder = Path(os.path.abspath(path)), Path(os.path.abspath(self.path))
@@ -112,6 +125,19 @@ class RunFolder:
     def write_timers(self, timers: Timers) -> None:
         write_file(self.logs / "timers.json", json.dumps(timers.as_tree(), indent=4))
 
+    def _old_runs(self, run_id: str) -> list[Path]:
+        """Most releases added the index of --num-runs to the run id."""
+        return [self.old_root / "models" / run_id, self.old_root / "models" / f"{run_id}-0"]
+
+    def _old_place(self, run_id: str, name: str) -> Path | None:
+        places = []
+        for run in (Path(self._settings.results_dir, run_id), *self._old_runs(run_id)):
+            # Up to 0.5 all brains shared the run's folder. In 0.6 each had a frozen graph beside its own.
+            if any(run.glob("*.index")) or any(run.glob(f"*_{glob.escape(run.name.removesuffix('-0'))}*.bytes")):
+                places.append(run)
+            places += [run / self.file_name(name), run / f"{self.file_name(name)}.bytes"]
+        return next(filter(_is_loadable, places), None)
+
     def _lock(self) -> filelock.BaseFileLock:
         # The system drops the lock when its process dies. It lies outside the run's folder, which may be renamed.
         locks = self.path.parent / ".locks"
@@ -122,6 +148,10 @@ class RunFolder:
         # Only weights make a run worth refusing for: a failed start must not block the next try.
         has_saved = any(file.suffix in _WEIGHTS for file in self.path.rglob("*"))
         if has_saved and (self._settings.resume or self._settings.auto_resume):
+            return True
+        # Our own copies in models/ hold frozen graphs, so only an outright --resume goes by one.
+        wanted = _LOADABLE if self._settings.resume else {".index"} if self._settings.auto_resume else set()
+        if wanted and any(file.suffix in wanted for run in self._old_runs(self._run_id) for file in run.rglob("*")):
             return True
         if self._settings.resume and not self._settings.auto_resume:
             raise CheckpointError(
@@ -138,3 +168,7 @@ class RunFolder:
     def _holds_more_than_logs(self) -> bool:
         entries = (entry for entry in self.path.glob("*") if entry.name not in ("run_logs", "configuration.yaml"))
         return any(not entry.is_dir() or any(entry.iterdir()) for entry in entries)
+
+
+def _is_loadable(place: Path) -> bool:
+    return place.is_file() or any(file.suffix in _LOADABLE for file in place.rglob("*"))

@@ -7,7 +7,7 @@ import time
 import zipfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import attrs
 import cattrs
@@ -23,8 +23,20 @@ MANIFEST = ".ckpt.json"
 _ARRAYS = ".ckpt.npz"
 _VARIABLES = (".ckpt.index", ".ckpt.data-00000-of-00001")
 MODELS = (".onnx", ".nn")
+ORIGINALS = "original"  # Inside a behavior's folder, for the original's files that a save has replaced.
+IMITATION = "imitation"
 
 State = dict[str, Any]  # Its values are JSON data, or arrays.
+
+
+class Releases(NamedTuple):
+    """The first and the last release of ML-Agents that may have written a checkpoint, such as (0, 9) and (0, 14)."""
+
+    first: tuple[int, ...]
+    last: tuple[int, ...]
+
+    def __str__(self) -> str:
+        return " to ".join(".".join(map(str, release)) for release in sorted(set(self)))
 
 
 @attrs.frozen
@@ -36,6 +48,14 @@ class Checkpoint:
     step: int
     variables: dict[str, np.ndarray]
     states: dict[str, State] = attrs.field(factory=dict)  # By owner, such as the curriculum or self-play.
+    trainer: str = ""  # A `trainer_type`, or IMITATION. Empty if the file does not tell.
+    releases: Releases | None = None  # None for tf-trainers' own. Up to 0.13, `step` counts ticks.
+    split_is_known: bool = True  # Otherwise one vector, after the cameras, stands for all the vector sensors.
+
+    @property
+    def era(self) -> str:
+        """For people to read."""
+        return f"ML-Agents {self.releases}" if self.releases else "tf-trainers"
 
 
 @attrs.frozen
@@ -83,28 +103,36 @@ def stems_in(folder: Path) -> list[Stem]:
 
 
 def write_checkpoint(
-    stem: Stem, save_variables: Callable[[str], object], architecture: Architecture, states: dict[str, State]
+    stem: Stem,
+    save_variables: Callable[[str], object] | None,
+    architecture: Architecture,
+    states: dict[str, State],
+    trainer: str = "",
 ) -> None:
-    """`save_variables` writes TensorFlow's files under the prefix that it is given."""
+    """`save_variables` writes TensorFlow's files under the prefix that it is given. None keeps those there."""
     drafts = stem.path.parent / ".drafts"
     arrays = {f"{owner}/{k}": v for owner, state in states.items() for k, v in state.items() if _is_array(v)}
     manifest = {
         "format_version": FORMAT_VERSION,
         "step": stem.step,
+        "trainer": trainer,
         "creation_time": time.time(),
         "architecture": cattrs.unstructure(architecture),
         "states": {owner: {k: v for k, v in state.items() if not _is_array(v)} for owner, state in states.items()},
         "has_arrays": bool(arrays),
     }
     try:
-        drafts.mkdir(parents=True, exist_ok=True)
+        shutil.rmtree(drafts, ignore_errors=True)  # Of a process that was killed.
+        drafts.mkdir(parents=True)
         draft = Stem(drafts / stem.path.name)
-        save_variables(str(draft.file(".ckpt")))
+        if save_variables:
+            save_variables(str(draft.file(".ckpt")))
         if arrays:
             np.savez(draft.file(_ARRAYS), **arrays)
-        for suffix in (*_VARIABLES, *[_ARRAYS] * bool(arrays)):
-            flush_to_disk(draft.file(suffix))
-            draft.file(suffix).replace(stem.file(suffix))
+        for suffix in (*_VARIABLES, _ARRAYS):
+            if draft.file(suffix).exists():
+                flush_to_disk(draft.file(suffix))
+                draft.file(suffix).replace(stem.file(suffix))
         write_file(stem.file(MANIFEST), json.dumps(manifest, indent=1))
     except (OSError, tf.errors.OpError) as error:
         raise CheckpointError(f"Cannot write the checkpoint {stem.path}: {error}. Is the disk full?") from error
@@ -122,7 +150,8 @@ def read_checkpoint(stem: Stem) -> Checkpoint:
                 for name, array in arrays.items():
                     owner, _, key = name.partition("/")
                     states[owner][key] = array
-        return Checkpoint(stem.path, architecture, int(manifest["step"]), read_variables(stem.file(".ckpt")), states)
+        variables, trainer = read_variables(stem.file(".ckpt")), str(manifest.get("trainer", ""))
+        return Checkpoint(stem.path, architecture, int(manifest["step"]), variables, states, trainer)
     except (
         *(OSError, EOFError, ValueError, LookupError, TypeError, AttributeError),
         *(zipfile.BadZipFile, cattrs.BaseValidationError),

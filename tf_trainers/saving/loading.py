@@ -2,36 +2,82 @@
 
 import logging
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
 from pathlib import Path
 
 from tf_trainers.errors import CheckpointError
 from tf_trainers.graph.session import Session
 from tf_trainers.saving.checkpoint import MANIFEST, Checkpoint, NewerFormatError, Stem, read_checkpoint, stems_in
+from tf_trainers.saving.readers import tf_files
+from tf_trainers.specs import BehaviorSpec
 
 logger = logging.getLogger(__name__)
 
 AUTOSAVE = "autosave"
 BEST = "best"
+_FILE_OF_A_CHECKPOINT = re.compile(r"(\.(ckpt|cptk)(\.[\w-]+)?|\.onnx|\.nn)$")
+# The parts of a behavior, by how their variables' names start.
+_PARTS = {
+    "the actor": ("policy/", "lstm_policy/"),
+    "the critics": ("critic/", "target_network/"),
+    "the observation statistics": ("running_mean",),
+    "the entropy coefficient": ("log_ent_coef",),
+    "curiosity": ("curiosity/",),
+    "GAIL": ("GAIL_model/",),
+}
 
 
-def open_checkpoint(path: Path) -> Checkpoint | None:
-    """The newest whole checkpoint in a behavior's folder, or the one that a file belongs to. None if there is none."""
-    if not path.is_dir():
-        stem = Stem(path.with_name(re.sub(r"(\.ckpt(\.[\w-]+)?|\.onnx|\.nn)$", "", path.name)))
-        return read_checkpoint(stem) if stem.file(MANIFEST).exists() else None
-    candidates = [*stems_in(path / BEST), *stems_in(path / AUTOSAVE), *stems_in(path)]
-    damage = None
-    for stem in sorted(candidates, key=lambda stem: stem.step)[::-1]:
+def open_checkpoint(path: Path, behavior: str | None = None, game: BehaviorSpec | None = None) -> Checkpoint | None:
+    """A checkpoint of any era, from a behavior's folder, any file of a checkpoint, or a frozen graph.
+
+    Of a folder it takes the newest that is whole. None if nothing is there.
+    behavior: picks among the brains that ML-Agents 0.4 and 0.5 saved in one file.
+    game: supplies the cameras' sizes if an old checkpoint has no graph file beside it.
+    """
+    if path.name == tf_files.POINTER and path.is_file():
+        path = path.parent
+    read_old = partial(tf_files.read_source, behavior=behavior, game=game)
+    if path.is_dir():
+        # The original's checkpoints in a folder that has ours are the ones that this run has left behind.
+        own = [partial(read_checkpoint, stem) for stem in reversed(own_stems(path))]
+        return _first_whole([*own, *(partial(read_old, source) for source in tf_files.sources_in(path))], path)
+    stem = Stem(path.parent / _FILE_OF_A_CHECKPOINT.sub("", path.name))
+    if stem.file(MANIFEST).exists():
+        return read_checkpoint(stem)
+    if prefix := tf_files.prefix_of(stem.path):
+        return read_old(prefix)
+    if not path.exists():
+        return None
+    if path.suffix in tf_files.GRAPH_SUFFIXES:
+        return read_old(path)
+    raise CheckpointError(
+        f"{path} is neither a frozen graph nor part of a whole checkpoint. Name the behavior's folder."
+    )
+
+
+def own_stems(folder: Path) -> list[Stem]:
+    """All that tf-trainers has saved for a behavior, oldest first."""
+    stems = [*stems_in(folder / BEST), *stems_in(folder / AUTOSAVE), *stems_in(folder)]
+    return sorted(stems, key=lambda stem: stem.step)
+
+
+def _first_whole(readers: Sequence[Callable[[], Checkpoint | None]], folder: Path) -> Checkpoint | None:
+    damage: list[CheckpointError] = []
+    for read in readers:
         try:
-            return read_checkpoint(stem)
+            checkpoint = read()
         except NewerFormatError:
             raise
         except CheckpointError as error:
-            logger.warning("%s Trying the checkpoint before it.", error)
-            damage = error
+            damage.append(error)
+            continue
+        if checkpoint:
+            for problem in damage:
+                logger.warning("%s Taking %s instead.", problem, checkpoint.source.name)
+            return checkpoint
     if damage:
-        raise CheckpointError(f"Every checkpoint in {path} is damaged. Restore one from a copy.") from damage
+        raise CheckpointError(f"Nothing in {folder} can be loaded. {damage[0]}") from damage[0]
     return None
 
 
@@ -52,6 +98,9 @@ def load_variables(session: Session, checkpoint: Checkpoint, required: Collectio
             "network_settings, sensors and actions that it was trained with, or start a new run with --initialize-from."
         )
     session.write(matching)
+    if checkpoint.releases:
+        parts = [part for part, starts in _PARTS.items() if any(name.startswith(starts) for name in matching)]
+        logger.info("That is from %s. Loaded %s.", checkpoint.era, ", ".join(parts) or "nothing")
     for name, problem in problems.items():
         if name in checkpoint.variables and session.variables[name].trainable:
             logger.warning("%s, so it starts fresh.", problem)

@@ -6,7 +6,7 @@ import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,12 +15,20 @@ import numpy as np
 from tf_trainers.errors import CheckpointError
 from tf_trainers.files import write_file, written_aside
 from tf_trainers.graph.tensorflow import v1
+from tf_trainers.policy.architecture import Architecture
 from tf_trainers.policy.tf_policy import TFPolicy
 from tf_trainers.saving.checkpoint import MODELS, Checkpoint, State, Stem, stems_in, write_checkpoint
 from tf_trainers.saving.export import export_model
-from tf_trainers.saving.loading import AUTOSAVE, BEST, load_variables, open_checkpoint
+from tf_trainers.saving.importing import (
+    GameScale,
+    fit_architecture,
+    in_agent_steps,
+    keep_originals,
+    with_room_to_explore,
+)
+from tf_trainers.saving.loading import AUTOSAVE, BEST, load_variables, open_checkpoint, own_stems
 from tf_trainers.settings import TrainerSettings
-from tf_trainers.specs import Version
+from tf_trainers.specs import BehaviorSpec, Version
 
 logger = logging.getLogger(__name__)
 
@@ -54,6 +62,10 @@ class BaseModelSaver(ABC):
     def export(self, output_filepath: str, behavior_name: str) -> None:
         """Writes the policy as Unity's model files. The path has no suffix."""
 
+    def choose_architecture(self, configured: Architecture, scale: GameScale, training: bool) -> Architecture:
+        """The networks to build, given those that the config asks for."""
+        return configured
+
     def autosave(self, behavior_name: str, step: int) -> None:
         """The timed save."""
         self.save_checkpoint(behavior_name, step)
@@ -72,20 +84,32 @@ class TFModelSaver(BaseModelSaver):
         model_path: Path | str,
         load: bool = False,
         package: Version = (2, 0, 0),
+        spec: BehaviorSpec | None = None,
+        old_folder: Path | None = None,
     ) -> None:
+        """old_folder: where the original saved this behavior, if that was elsewhere."""
+        self._trainer = trainer_settings.trainer_type.value
         self.model_path, self.package = Path(model_path), package
         self._keep = trainer_settings.keep_checkpoints
         self._states: list[SavedState] = []
         self._loaded = False
         # A run's own progress wins over init_path, which usually stays in the config.
-        self.source = open_checkpoint(self.model_path) if load else None
+        open_at = partial(open_checkpoint, behavior=self.model_path.name, game=spec)
+        self.source = open_at(self.model_path) or (open_at(old_folder) if old_folder else None) if load else None
         self.resumed = self.source is not None
         if not self.resumed and (init_path := trainer_settings.init_path):
-            self.source = open_checkpoint(Path(init_path))
+            self.source = open_at(Path(init_path))
             if not self.source:
                 raise CheckpointError(f"There is no checkpoint at {init_path}. Check init_path or --initialize-from.")
         elif load and not self.resumed:
             logger.warning("%s holds no checkpoint, so that behavior starts from nothing.", self.model_path)
+
+    def choose_architecture(self, configured: Architecture, scale: GameScale, training: bool) -> Architecture:
+        if not self.source:
+            return configured
+        architecture = fit_architecture(self.source, configured, self._trainer if training else None, self.resumed)
+        self.source = in_agent_steps(with_room_to_explore(self.source) if training else self.source, scale)
+        return architecture
 
     def register(self, module: object) -> None:
         if isinstance(module, TFPolicy):
@@ -152,13 +176,14 @@ class TFModelSaver(BaseModelSaver):
     def _write(self, folder: Path, step: int) -> Stem:
         session, stem = self.policy.session, Stem(folder / f"{self.model_path.name}-{step}")
         session.write({"global_step": step})
+        keep_originals(self.model_path, stem, is_first_save=not own_stems(self.model_path))
 
         def save_variables(prefix: str) -> None:
             with session.building():
                 self._saver.save(session.tf_session, prefix, write_meta_graph=False, write_state=False)
 
         states = {state.owner: state.get() for state in self._states}
-        write_checkpoint(stem, save_variables, self.policy.architecture, states)
+        write_checkpoint(stem, save_variables, self.policy.architecture, states, self._trainer)
         return stem
 
     def _keep_if_best(self, stem: Stem) -> None:

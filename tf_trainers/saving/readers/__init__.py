@@ -1,0 +1,1 @@
+"""Readers of what the original saved. Each gives a `Checkpoint`: an architecture, and variables under today's names."""
