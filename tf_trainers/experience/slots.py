@@ -10,6 +10,10 @@ def agent_keys(game: int, agent_id: np.ndarray) -> np.ndarray:
     return agent_id.astype(np.uint32) + np.int64(game << _ID_BITS)
 
 
+def game_of(key: int) -> int:
+    return key >> _ID_BITS
+
+
 class AgentSlots:
     """Lends each living agent a row of `state`, which is all zeros at first."""
 
@@ -36,7 +40,7 @@ class AgentSlots:
         self._last_keys, self._last_slots = b"", self._last_slots[:0]
 
     def keys_in(self, game: int) -> np.ndarray:
-        return np.array([key for key in self._slot_of if key >> _ID_BITS == game], np.int64)
+        return np.array([key for key in self._slot_of if game_of(key) == game], np.int64)
 
     def _admit(self, key: int) -> int:
         if not self._free:

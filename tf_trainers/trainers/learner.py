@@ -26,6 +26,9 @@ class Learner:
         self._learn(steps, step)
         self._timers.add("learning", time.perf_counter() - started)
 
+    def latest_weights(self) -> dict[str, np.ndarray]:
+        return self.acting_policy.get_weights()
+
     def wait(self) -> None:
         """Returns once all that was submitted has been learned."""
 
@@ -39,6 +42,7 @@ class ThreadedLearner(Learner):
     def __init__(self, learn: Learn, policy: TFPolicy, timers: Timers, most_lag: int) -> None:
         super().__init__(learn, policy.clone(), timers)
         self._policy, self._most_lag = policy, most_lag
+        self._published = policy.get_weights()
         self._thread = ThreadPoolExecutor(1, "learner")
         self._pending: deque[tuple[int, Future[None]]] = deque()
         self._failed = False
@@ -47,6 +51,9 @@ class ThreadedLearner(Learner):
         self._pending.append((step, self._thread.submit(self._learn_and_publish, steps, step)))
         while self._pending and (self._pending[0][1].done() or step - self._pending[0][0] >= self._most_lag):
             self._pending.popleft()[1].result()  # An error in the thread surfaces here.
+
+    def latest_weights(self) -> dict[str, np.ndarray]:
+        return self._published
 
     def wait(self) -> None:
         while self._pending:
@@ -61,7 +68,8 @@ class ThreadedLearner(Learner):
             return
         self._failed = True
         super().submit(steps, step)
-        self.acting_policy.load_weights(self._policy.get_weights())
+        self._published = self._policy.get_weights()
+        self.acting_policy.load_weights(self._published)
         self._failed = False
 
 
