@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from tf_trainers.demos import limits
 from tf_trainers.demos.actions import RecordedActions, read_actions
 from tf_trainers.demos.container import Container
 from tf_trainers.errors import DemoError, GameError
-from tf_trainers.experience.steps import Steps
+from tf_trainers.experience.steps import Steps, map_columns
 from tf_trainers.specs import ActionSpec, BehaviorSpec, Version
 from tf_trainers.unity.brains import read_brain
 from tf_trainers.unity.eras import Era
@@ -76,7 +77,7 @@ def _read(
     if not kept.any():
         raise ValueError("it holds no step whose action was recorded")
     if not kept.all():
-        steps = steps.take(np.flatnonzero(kept))
+        steps = map_columns(partial(_compact, np.flatnonzero(kept)), steps)
     steps.episode[1:] = np.cumsum(~steps.acted[:-1])
     _blank_closing_rows(steps)
     return Demonstration(container.name, reader.spec, steps, episodes, mean_reward)
@@ -141,6 +142,15 @@ def _drop_lost_actions(steps: Steps, closes: np.ndarray) -> None:
     final, previous = (np.hstack([steps.continuous[rows], steps.discrete[rows]]) for rows in (last, last - 1))
     if not final.any() or np.array_equal(final, previous):
         steps.acted[last] = False
+
+
+def _compact(rows: np.ndarray, column: np.ndarray) -> np.ndarray:
+    """`column[rows]` in place, since a copy of the pictures would double the memory needed."""
+    kept = column[: len(rows)]
+    batch = 1 + _BATCH_BYTES // (1 + column[0].nbytes)
+    for start in range(0, len(rows), batch):
+        kept[start : start + batch] = column[rows[start : start + batch]]
+    return kept
 
 
 def _blank_closing_rows(steps: Steps) -> None:
