@@ -16,13 +16,16 @@ Call = Callable[..., list[np.ndarray]]
 
 
 class Session:
-    def __init__(self, seed: int = 0, device: str | None = None) -> None:
-        """device: `cpu`, `cuda` or `cuda:N`; by default a GPU where there is one."""
+    def __init__(self, seed: int = 0, device: str | None = None, optimized: bool = True) -> None:
+        """device: `cpu`, `cuda` or `cuda:N`; by default a GPU where there is one.
+
+        optimized: whether TensorFlow rewrites the graph for speed, which does not pay if it runs only once.
+        """
         self.graph = tf.Graph()
         self.graph.seed = seed % 2**31
         self.rng = np.random.default_rng(seed % 2**32)  # Draws the initial weights.
         self.variables: dict[str, tf.Variable] = {}  # All that a checkpoint holds, by name.
-        self.tf_session = v1.Session(graph=self.graph, config=_config(device))
+        self.tf_session = v1.Session(graph=self.graph, config=_config(device, optimized))
         self._initial: dict[str, np.ndarray] = {}
         self._knobs: dict[str, tf.Variable] = {}
         self._setters: dict[str, tuple[Tensor, tf.Operation]] = {}
@@ -152,8 +155,11 @@ class Function:
         return self._session.make_call(feeds, fetches, in_caller=self._in_caller)
 
 
-def _config(device: str | None) -> Any:
+def _config(device: str | None, optimized: bool) -> Any:
     config = v1.ConfigProto(allow_soft_placement=True)
+    if not optimized:
+        config.graph_options.rewrite_options.disable_meta_optimizer = True
+        config.graph_options.optimizer_options.opt_level = v1.OptimizerOptions.L0
     config.gpu_options.allow_growth = True
     kind, _, number = (device or "").partition(":")
     if kind == "cpu":

@@ -21,7 +21,7 @@ class ExportGraph:
     def __init__(self, architecture: Architecture, weights: Mapping[str, np.ndarray], kind: ModelKind) -> None:
         self.architecture, self.kind = architecture, kind
         self._actions = architecture.spec.actions
-        self.session = Session(device="cpu")
+        self.session = Session(device="cpu", optimized=False)
         with self.session.building():
             scope = Weights(self.session, flatten_channels_first=kind.suffix == ONNX)
             self._actor = Actor(Networks(scope, architecture.spec), architecture, create_now=False)

@@ -7,6 +7,7 @@ from typing import Any
 
 import onnx
 from tf2onnx.optimizer import ConstFoldOptimizer, IdentityOptimizer
+from tf2onnx.tf_utils import compress_graph_def
 from tf2onnx.tfonnx import process_tf_graph
 
 from tf_trainers.graph.tensorflow import tf
@@ -16,6 +17,8 @@ OPSET = 9  # Barracuda misreads some nodes of later opsets without a message.
 
 
 def to_onnx(frozen: GraphDef, outputs: Sequence[str]) -> bytes:
+    """Takes the weights out of `frozen`: a TensorFlow graph would hold them until the next full collection."""
+    weights = compress_graph_def(frozen)
     ranks = {node.name: len(node.attr["shape"].shape.dim) for node in frozen.node if node.op == "Placeholder"}
     with tf.Graph().as_default() as graph:
         tf.import_graph_def(frozen, name="")
@@ -23,6 +26,7 @@ def to_onnx(frozen: GraphDef, outputs: Sequence[str]) -> bytes:
         converted = process_tf_graph(
             graph,
             opset=OPSET,
+            const_node_values=weights,
             input_names=[f"{name}:0" for name in ranks],
             output_names=[f"{name}:0" for name in outputs],
             inputs_as_nchw=[f"{name}:0" for name, rank in ranks.items() if rank == 4],
