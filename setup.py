@@ -43,8 +43,8 @@ setup(
         "tensorboard>=2.20",
         "tensorflow>=2.20",
         "tf2onnx>=1.17",
-        "tree-sitter>=0.23",
-        "tree-sitter-c-sharp>=0.23",
+        "tree-sitter>=0.25",
+        "tree-sitter-c-sharp>=0.25",
     ],
     extras_require={
         "gym": ["gymnasium>=1.0", "pettingzoo>=1.24"],

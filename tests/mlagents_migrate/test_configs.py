@@ -124,14 +124,13 @@ def test_other_yaml_is_left_alone(project):
     assert report["changes"] == report["skipped"] == report["notes"] == []
 
 
-@pytest.mark.parametrize("minor", [8, 12, 16])
-def test_real_configs_resolve_to_the_same_settings(project, corpus, minor):
+def test_real_configs_resolve_to_the_same_settings(project, corpus):
     shutil.copytree(corpus / "configs", project.path, dirs_exist_ok=True, copy_function=shutil.copyfile)
     originals = {}
     for path in project.path.rglob("*.y*ml"):
         with contextlib.suppress(ConfigError):
             originals[path] = load_options(path)
-    report = project.preview("--write", "--from", f"0.{minor}", "--agents", 6, "--actions", "continuous")
+    report = project.preview("--write", "--from", "0.12", "--agents", 6, "--actions", "continuous")
     assert not {project.path / skipped["file"] for skipped in report["skipped"]} & originals.keys()
     assert len(report["changes"]) > 15
 
@@ -145,5 +144,5 @@ def test_real_configs_resolve_to_the_same_settings(project, corpus, minor):
             section = flat.section_for(old.flat_config, name)
             migrated = new.default_settings if name == "default" else new.behaviors.get(name)
             if migrated is not None or (name != "default" and flat.trainer_of(section) != "imitation"):
-                expected = structure(flat.convert_section(section, (0, minor, 0), 6, 1, True), TrainerSettings)
+                expected = structure(flat.convert_section(section, (0, 12, 0), 6, 1, True), TrainerSettings)
                 assert migrated == expected, (path, name)

@@ -163,6 +163,14 @@ def test_image_axes_change_only_when_the_source_is_known(project):
     assert "Visual(height: h, width: w, channels: 3)" in project.read("A.cs")
 
 
+def test_every_branch_of_a_conditional_is_migrated_or_reported(project):
+    project.add("A.cs", agent("void F() {\n#if X\nDone();\n#elif Y\nDone();\n#else\nDone();\n#endif\n}"))
+    project.add("B.cs", agent("\n#if X\nvoid F() {\n#else\nvoid G() {\n#endif\nDone(); }", name="B"))
+    report = project.migrate("--unity-package", "2.0")
+    assert "#if X\nEndEpisode();\n#elif Y\nEndEpisode();\n#else\nEndEpisode();\n#endif" in project.read("A.cs")
+    assert [(note["file"], note["line"]) for note in report["notes"]] == [("B.cs", 7)]
+
+
 def test_an_actuator_gains_a_heuristic(project):
     project.add("A.cs", "using Unity.MLAgents.Actuators;\nclass A : IActuator\n{\n\tpublic void ResetData() { }\n}\n")
     project.migrate("--unity-package", "2.0")

@@ -23,6 +23,8 @@ def migrated(project, code):
         f"import {T}.ppo.<optimizer|optimizer_tf>\nx = {T}.ppo.<optimizer|optimizer_tf>.PPOOptimizer\n",
         f"from {T}.<components|tf.components>.bc.module import *\n",
         f"from {T}.policy import checkpoint_manager as m\nm.<NNCheckpoint|ModelCheckpoint>()\n",
+        f"<|from {T}.cli_utils import load_config\n>from {T} import learn\n"
+        "def idle():\n  @a\n  def b(): pass\n<learn.|>load_config(<learn.|>load_config)\n",
         f"if x:\n\t<|from {T}.cli_utils import load_config\n\t>"
         f"from {T}.<trainer_util|trainer.trainer_factory> import (\n"
         "\t\tTrainerFactory<,\n\t\tload_config|>,\n\t)\n",
@@ -74,6 +76,21 @@ def test_every_move_in_the_table_is_made_once(project):
     assert migrated(project, code) == "".join(
         "from {} import {} as x\n".format(*new.rsplit(".", 1)) for new in objects.values()
     )
+
+
+def test_many_scripts_give_the_same_plan_across_processes(project, monkeypatch):
+    project.add("a.py", f"import {T}.ppo.optimizer\nimport {T}.brain\n")
+    project.add("b.py", "def (:")
+    alone = project.preview()
+    monkeypatch.setattr("mlagents_migrate.python._SCRIPTS_WORTH_A_POOL", 2)
+    assert project.preview() == alone
+    assert all(alone[part] for part in ("changes", "notes", "skipped"))
+
+
+def test_a_likely_old_attribute_of_an_unknown_object_is_reported(project):
+    project.add("a.py", TRAINER + "def f(optimizer):\n  return optimizer.tf_optimizer\n")
+    report = project.preview()
+    assert (report["changes"], [note["line"] for note in report["notes"]]) == ([], [3])
 
 
 def test_a_removed_module_is_reported(project):

@@ -61,7 +61,7 @@ def _run(arguments: argparse.Namespace) -> int:
 
 def _progress_bar(paths: Sequence[Path], label: str) -> Iterable[Path]:
     console = Console(stderr=True)
-    return track(paths, label, console=console, transient=True) if console.is_terminal else paths
+    return track(paths, label, console=console, transient=True) if paths and console.is_terminal else paths
 
 
 def _parser() -> argparse.ArgumentParser:

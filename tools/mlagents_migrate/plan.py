@@ -102,6 +102,11 @@ class Plan:
     def note(self, path: Path, line: int, reason: str, remedy: str) -> None:
         self.notes.add(Note(path, line, reason, remedy))
 
+    def include(self, other: "Plan") -> None:
+        self.changes += other.changes
+        self.notes |= other.notes
+        self.skipped |= other.skipped
+
     @contextmanager
     def skipping_on_failure(self, path: Path) -> Iterator[None]:
         """One bad file never stops the rest."""

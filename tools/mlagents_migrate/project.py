@@ -38,7 +38,7 @@ class Project:
         self.path = path
         self.options = options
         self.plan = plan
-        self._progress = progress
+        self.progress = progress
         self.folder = path if path.is_dir() else path.parent
         self.root = unity_project_of(path) or self.folder
         self.toolkits: list[Path] = []
@@ -55,7 +55,7 @@ class Project:
 
     def each(self, paths: Sequence[Path], label: str, work: Callable[[Source], None]) -> None:
         """Does `work` on each file. Those that it fails on are named in the plan, if they were to be migrated."""
-        for path in self._progress(paths, label) if paths else ():
+        for path in self.progress(paths, label):
             with (self.plan if self.owns(path) else Plan()).skipping_on_failure(path):
                 work(Source.read(path))
 

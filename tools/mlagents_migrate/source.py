@@ -5,6 +5,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+Edit = tuple[int, int, bytes]  # start, end, replacement
+
 _ENCODING_OF_MARK = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
@@ -53,8 +55,8 @@ class Draft:
     def __init__(self, text: str) -> None:
         self._original_text = text
         self._original = self.data = encode(text)
-        self._pending: list[tuple[int, int, bytes]] = []
-        self._rounds: list[list[tuple[int, int, bytes]]] = []
+        self._pending: list[Edit] = []
+        self._rounds: list[list[Edit]] = []
 
     @property
     def text(self) -> str:
@@ -68,10 +70,10 @@ class Draft:
     def insert(self, offset: int, text: str) -> None:
         self.replace(offset, offset, text)
 
-    def finish_round(self) -> bool:
-        """Applies the pending edits, and says whether there were any."""
+    def finish_round(self) -> list[Edit]:
+        """Applies the pending edits, and returns them in order."""
         if not self._pending:
-            return False
+            return []
         edits = sorted(self._pending, key=lambda edit: edit[:2])
         pieces, position = [], 0
         for start, end, replacement in edits:
@@ -82,7 +84,7 @@ class Draft:
         self.data = b"".join(pieces) + self.data[position:]
         self._rounds.append(edits)
         self._pending = []
-        return True
+        return edits
 
     def original_line(self, offset: int) -> int:
         """The line of the unedited text that `offset` came from, counting from 1."""

@@ -96,7 +96,7 @@ class Writer:
         elif value and isinstance(value, list) and all(item and isinstance(item, dict) for item in value):
             yield head + beside
             for item in value:
-                lines = [text for pair in item.items() for text in self._entry(*pair, indent + "    ")]
+                lines = [text for name in item for text in self._entry(name, item[name], indent + "    ")]
                 first = next(index for index, text in enumerate(lines) if not text.lstrip().startswith("#"))
                 lines[first] = f"{indent}  - {lines[first].lstrip()}"
                 yield from lines

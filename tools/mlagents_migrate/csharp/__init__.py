@@ -69,7 +69,7 @@ def _migrate_unity_project(project: Project, folder: Path | None, paths: list[Pa
 
     def index(source: Source) -> None:
         data = encode(source.text)
-        classes.add_file(source.path, syntax.parse(data))
+        classes.add_file(source.path, syntax.parse(data).root_node)
         words.update({*re.findall(rb"\w+", data), *(b"." + word for word in re.findall(rb"\.\s*(\w+)", data))})
         parameter_reads.update(re.findall(rb'(?:WithDefault\s*\(|resetParameters\s*\[)\s*("[^"]*")', data))
 

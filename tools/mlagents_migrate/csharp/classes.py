@@ -71,7 +71,9 @@ class Classes:
         imports = Imports.of(root)
         for declaration in class_declarations(root):
             name, namespace = name_of(declaration), _namespace_around(declaration, root)
-            self.names_in[namespace] |= {name, *re.findall(r"(\w+)(?:<.*>)?\s*\(\s*this\s", text(declaration))}
+            self.names_in[namespace].add(name)
+            if "static" in syntax.modifiers(declaration):  # It may hold extension methods.
+                self.names_in[namespace].update(re.findall(r"(\w+)(?:<.*>)?\s*\(\s*this\s", text(declaration)))
             found = self._by_name[name].setdefault(namespace, Class(name, namespace))
             found.paths.append(path)
             for bases in children(declaration, "base_list"):
@@ -141,7 +143,7 @@ def using_directives(root: Node) -> list[Node]:
 
 
 def class_declarations(root: Node) -> list[Node]:
-    keywords = syntax.tokens(root, "class|struct|interface|enum|delegate")
+    keywords = syntax.tokens(root, "class", "struct", "interface", "enum", "delegate")
     types = (*syntax.CLASSES, "enum_declaration", "delegate_declaration")
     return [syntax.parent(word) for word in keywords if not word.is_named and syntax.parent(word).type in types]
 

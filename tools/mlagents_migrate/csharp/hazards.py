@@ -1,5 +1,6 @@
 """Reports code that compiles on the target, but behaves differently there."""
 
+import re
 from pathlib import Path
 
 from tree_sitter import Node
@@ -35,11 +36,11 @@ def _can_continue(node: Node, endings: list[Node]) -> bool:
             siblings = children(node.parent)
             following = next((other for other in siblings[siblings.index(node) + 1 :] if other not in endings), None)
             if following and following.type == "break_statement":
-                node = enclosing(node, "switch_statement", *syntax.LOOPS) or node.parent
+                node = enclosing(node, "switch_statement", *syntax.LOOPS) or syntax.parent(node)
                 continue
             if following:
                 return following.type != "return_statement"
-        node = node.parent
+        node = syntax.parent(node)
         if node.type in syntax.LOOPS:
             return True
     return False
@@ -47,6 +48,7 @@ def _can_continue(node: Node, endings: list[Node]) -> bool:
 
 def report_all(script: Script) -> None:
     _names_in_strings(script)
+    _unread_branches(script)
     _decisions_and_rays(script)
     if script.target >= (1, 2) and script.predates((1, 2)):
         _redrawn_parameters(script)
@@ -64,6 +66,17 @@ def _names_in_strings(script: Script) -> None:
             if value.type == "string_literal" and old in _RENAMED_IN_AGENT and not is_own:
                 new = _RENAMED_IN_AGENT[old]
                 script.note(value, f"An agent's {old} is now {new}.", f'If this names that method, write "{new}".')
+
+
+def _unread_branches(script: Script) -> None:
+    for offset, code in syntax.skipped_branches(script.root):
+        if script.draft.text != script.original and re.search(r"\w\s*\(|MLAgents", code):
+            script.codebase.project.plan.note(
+                script.path,
+                script.draft.original_line(offset),
+                "This branch cannot be read together with the one above, so it is not migrated.",
+                "Give it the same changes by hand.",
+            )
 
 
 def _decisions_and_rays(script: Script) -> None:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from tree_sitter import Node
+from tree_sitter import Node, Tree
 
 from mlagents_migrate.csharp import syntax
 from mlagents_migrate.csharp.classes import Class, Classes
@@ -14,7 +14,7 @@ from mlagents_migrate.csharp.scenes import HYBRID, Scenes
 from mlagents_migrate.csharp.syntax import children, is_part, optional, parent, part
 from mlagents_migrate.csharp.tables import SIGNS_OF_AGE
 from mlagents_migrate.project import Project
-from mlagents_migrate.source import Draft, Source, UnreadableError, encode
+from mlagents_migrate.source import Draft, Source, UnreadableError, decode, encode
 from mlagents_migrate.versions import Version
 
 
@@ -53,21 +53,24 @@ class Script:
         self.original = source.text
         self.draft = Draft(self.original)
         self.needed_namespaces: set[str] = set()
-        self._parse("it is not valid C#")
+        self._words = set(re.findall(r"\w+", self.original))  # Lets most rules skip most files.
+        self._adopt(syntax.parse(self.draft.data), "it is not valid C#")
 
     def run(self, rule: Callable[["Script"], None]) -> None:
         """Each rule sees the work of those before it, so each handles one step between versions."""
         rule(self)
-        if self.draft.finish_round():
-            self._parse("migrating it would not give valid C#")
+        before = self.draft.data
+        if edits := self.draft.finish_round():
+            self._words.update(word for *_, new in edits for word in re.findall(r"\w+", decode(new)))
+            tree = syntax.reparse(self._tree, before, edits, self.draft.data)
+            self._adopt(tree, "migrating it would not give valid C#")
 
-    def _parse(self, complaint: str) -> None:
-        self.root = syntax.parse(self.draft.data)
+    def _adopt(self, tree: Tree, complaint: str) -> None:
+        self._tree, self.root = tree, tree.root_node
         if self.root.has_error:
             line = self.draft.original_line(syntax.first_error(self.root).start_byte)
             raise UnreadableError(f"{complaint} (line {line})")
         self.types = Resolver(self.root, self.codebase.classes)
-        self._words = set(re.findall(r"\w+", self.draft.text))
 
     def predates(self, version: Version) -> bool:
         """Whether the file is known to have been written before `version`."""

@@ -40,14 +40,16 @@ def _make_list(script: Script, value: Node) -> None:
 
 def describe_with_specs(script: Script) -> None:
     for method in script.methods("ISensor", "GetObservationShape"):
-        values = syntax.returned_values(method)
+        if script.codebase.classes.introduced(script.types.class_around(method) or "", "GetObservationSpec"):
+            continue
+        values = syntax.returned_values(method)  # An abstract method has none.
         shapes = [syntax.array_items(value) or [] for value in values]
-        if shapes and all(len(shape) in (1, 3) for shape in shapes):
+        if all(len(shape) in (1, 3) for shape in shapes):
             _redeclare(script, method, "ObservationSpec", "GetObservationSpec")
             for value, shape in zip(values, shapes, strict=True):
                 maker = "Vector" if len(shape) == 1 else "Visual"
                 script.replace(value, f"ObservationSpec.{maker}({', '.join(map(text, shape))})")
-        elif not script.codebase.classes.introduced(script.types.class_around(method) or "", "GetObservationSpec"):
+        else:
             script.note(
                 part(method, "name"),
                 "A sensor now describes itself in GetObservationSpec().",

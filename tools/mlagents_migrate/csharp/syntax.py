@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterator
 
 import tree_sitter_c_sharp
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Language, Node, Parser, Tree
 
-from mlagents_migrate.source import decode
+from mlagents_migrate.source import Edit, decode, encode
+
+_C_SHARP = Language(tree_sitter_c_sharp.language())
 
 CLASSES = ("class_declaration", "struct_declaration", "interface_declaration", "record_declaration")
 CLOSURES = ("lambda_expression", "anonymous_method_expression", "local_function_statement")
@@ -15,8 +17,36 @@ LOOPS = ("for_statement", "foreach_statement", "while_statement", "do_statement"
 _BINDS_TIGHTLY = ("identifier", "member_access_expression", "invocation_expression", "element_access_expression")
 
 
-def parse(data: bytes) -> Node:
-    return Parser(Language(tree_sitter_c_sharp.language())).parse(data).root_node
+def parse(data: bytes) -> Tree:
+    """Sees every branch of an `#if`, unless they are valid only one at a time."""
+    tree = Parser(_C_SHARP).parse(_with_all_branches(data))
+    return Parser(_C_SHARP).parse(data) if tree.root_node.has_error else tree
+
+
+def _with_all_branches(data: bytes) -> bytes:
+    # The grammar skips what follows an `#else`. As a comment of the same length, it moves nothing.
+    return re.sub(rb"(?m)^([ \t]*)#e(?=lse|lif)", rb"\1//", data)
+
+
+def skipped_branches(root: Node) -> list[tuple[int, str]]:
+    """The offset and text of each `#else` branch that `parse` could not see."""
+    found = re.finditer(rb"(?ms)^[ \t]*#(?:else|elif)\b.*?^[ \t]*#endif", root.text or b"")
+    return [(root.start_byte + match.start(), decode(match[0])) for match in found]
+
+
+def reparse(tree: Tree, old: bytes, edits: list[Edit], new: bytes) -> Tree:
+    """Parses only what the edits touched."""
+    if skipped_branches(tree.root_node):
+        return parse(new)
+
+    def point(before: bytes) -> tuple[int, int]:
+        return before.count(b"\n"), len(before) - before.rfind(b"\n") - 1
+
+    for start, end, replacement in reversed(edits):
+        head = old[:start]
+        tree.edit(start, end, start + len(replacement), point(head), point(old[:end]), point(head + replacement))
+    tree = Parser(_C_SHARP).parse(_with_all_branches(new), tree)
+    return parse(new) if tree.root_node.has_error else tree
 
 
 def first_error(node: Node) -> Node:
@@ -50,7 +80,9 @@ def is_part(node: Node, parent_type: str, field: str) -> bool:
 
 def children(node: Node, *types: str) -> list[Node]:
     """Those of the given types, or all but comments and directives."""
-    return [child for child in node.named_children if (child.type in types if types else not child.is_extra)]
+    if types:
+        return [child for child in node.named_children if child.type in types]
+    return [child for child in node.named_children if not child.type.startswith(("comment", "preproc"))]
 
 
 def ancestors(node: Node) -> Iterator[Node]:
@@ -73,16 +105,22 @@ def descendants(node: Node, *types: str, not_inside: tuple[str, ...] = ()) -> It
             waiting += node.named_children[::-1]
 
 
-def tokens(scope: Node, pattern: str) -> Iterator[Node]:
-    """The node at each whole word that matches. Searching the text is far quicker than walking the tree."""
-    for match in re.finditer(rf"(?<!\w)(?:{pattern})(?!\w)".encode(errors="surrogateescape"), scope.text or b""):
-        node = scope.descendant_for_byte_range(scope.start_byte + match.start(), scope.start_byte + match.end())
-        if node is not None:
-            yield node
+def tokens(scope: Node, *words: str) -> list[Node]:
+    """The tokens that spell one of the words, in order. Searching the text is far quicker than walking the tree."""
+    data, found = scope.text or b"", []
+    for word in map(encode, words):
+        offset = data.find(word)
+        while offset >= 0:
+            start = scope.start_byte + offset
+            node = scope.descendant_for_byte_range(start, start + len(word))
+            if node is not None and node.byte_range == (start, start + len(word)):
+                found.append(node)
+            offset = data.find(word, offset + len(word))
+    return sorted(found, key=lambda node: node.start_byte)
 
 
 def identifiers(scope: Node, *names: str) -> list[Node]:
-    return [node for node in tokens(scope, "|".join(names)) if node.type == "identifier" and text(node) in names]
+    return [node for node in tokens(scope, *names) if node.type == "identifier"]
 
 
 def name_of(declaration: Node | None) -> str:

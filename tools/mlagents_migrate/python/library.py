@@ -1,6 +1,7 @@
 """What is known of the library's names, and of the user's classes that derive from it."""
 
 import ast
+import re
 import warnings
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,8 +13,17 @@ from tf_trainers import renames
 ROOTS = ("mlagents", "mlagents_envs", "unitytrainers")
 _BRAIN_API = ("mlagents.envs.UnityEnvironment", "mlagents.envs.environment.", "mlagents_envs.UnityEnvironment")
 
-# Names that still work, but may not do what they did.
+_POLICY = (
+    "This policy became TFPolicy, whose constructor is different.",
+    "Pass it seed, behavior_spec and trainer_settings. A TFModelSaver now saves and loads it.",
+)
+# Names, full or bare, that still work but may not do what they did: the reason and the remedy.
 CHANGED = {
+    **{old: _POLICY for old, new in renames.MOVED_OBJECTS.items() if new.endswith(".TFPolicy")},
+    "mlagents.model_serialization.export_policy_model": (
+        "export_policy_model takes other arguments now.",
+        "Pass it model_path, output_filepath, behavior_name, graph and sess.",
+    ),
     "FloatPropertiesChannel": (
         "From Unity package 1.0 a game ignores this channel, unless it registers one itself.",
         "For reset parameters, use EnvironmentParametersChannel.set_float_parameter().",
@@ -24,13 +34,16 @@ CHANGED = {
     ),
 }
 
-# Every old name holds one of these words.
-OLD_WORDS = (
-    {name.rpartition(".")[2] for name in (*renames.MOVED_MODULES, *renames.MOVED_OBJECTS, *renames.REMOVED)}
-    | {name.rpartition(".")[2] for name in renames.REPLACED_CALLS}
-    | {old for table in (renames.RENAMED_MEMBERS, renames.RENAMED_KEYWORDS) for each in table.values() for old in each}
-    | set(CHANGED)
-)
+# The old names of methods, attributes and keywords.
+MEMBER_WORDS = {
+    *(old for table in (renames.RENAMED_MEMBERS, renames.RENAMED_KEYWORDS) for each in table.values() for old in each),
+    *(name.rpartition(".")[2] for name in renames.REPLACED_CALLS),
+    "channel_type",
+}
+# Every old name ends in one of these words.
+OLD_WORDS = MEMBER_WORDS | {
+    name.rpartition(".")[2] for name in (*renames.MOVED_MODULES, *renames.MOVED_OBJECTS, *renames.REMOVED, *CHANGED)
+}
 
 # What members hold or return, where that leads to something renamed.
 MEMBER_TYPES = {
@@ -40,6 +53,10 @@ MEMBER_TYPES = {
     "RLTrainer.create_model_saver": "BaseModelSaver",
     "TrainerController.trainer_factory": "TrainerFactory",
 }
+
+
+def has_old_word(code: str) -> bool:
+    return not OLD_WORDS.isdisjoint(re.findall(r"\w+", code))
 
 
 def within(name: str, package: str) -> bool:

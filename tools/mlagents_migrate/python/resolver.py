@@ -1,12 +1,13 @@
 """Works out which class of the library, or of the user's, a Python expression stands for."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from functools import cached_property
 from typing import TypeVar
 
 import libcst as cst
 from libcst import matchers
 from libcst.helpers import get_full_name_for_node
-from libcst.metadata import Assignment, MetadataWrapper, ParentNodeProvider, Scope, ScopeProvider
+from libcst.metadata import Assignment, ImportAssignment, MetadataWrapper, ParentNodeProvider, Scope, ScopeProvider
 
 from mlagents_migrate.python.library import MEMBER_TYPES, UserClass, UserClasses
 
@@ -17,10 +18,24 @@ _Node = TypeVar("_Node", bound=cst.CSTNode)
 
 class Resolver:
     def __init__(self, wrapper: MetadataWrapper, classes: UserClasses) -> None:
-        self._scopes = wrapper.resolve(ScopeProvider)
-        self.parents = wrapper.resolve(ParentNodeProvider)
+        self._wrapper = wrapper
         self._classes = classes
         self._following: set[cst.CSTNode] = set()
+
+    # Each costs a walk of the tree or two, and a file that only imports an old name needs neither.
+    @cached_property
+    def _scopes(self) -> Mapping[cst.CSTNode, Scope | None]:
+        return self._wrapper.resolve(ScopeProvider)
+
+    @cached_property
+    def parents(self) -> Mapping[cst.CSTNode, cst.CSTNode]:
+        return self._wrapper.resolve(ParentNodeProvider)
+
+    def import_of(self, node: cst.CSTNode) -> cst.CSTNode | None:
+        """The statement that imports the first name in `a.b.c`."""
+        name = get_full_name_for_node(_leftmost(node)) or ""
+        statements = [found.node for found in self.scope_of(node)[name] if isinstance(found, ImportAssignment)]
+        return statements[0] if statements else None
 
     def scope_of(self, node: cst.CSTNode) -> Scope:
         scope = self._scopes.get(node)

@@ -2,10 +2,11 @@
 
 # ruff: noqa: N802  (LibCST names the visitor's methods.)
 
+import ast
 import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import libcst as cst
 from libcst.helpers import get_full_name_for_node
@@ -17,20 +18,48 @@ from mlagents_migrate.python.resolver import THIS_MODULE, Lineage, Resolver
 from mlagents_migrate.source import Draft, UnreadableError, encode
 from tf_trainers import renames
 
+_LINE = r"[^\r\n]*(?:\r\n?|\n|$)"
+_TELLS_A_TYPE = r"\bglobal\b|\bself\.\w+\s*(:|=(?!=))"
+
 
 def rewrite(draft: Draft, python: str, classes: UserClasses, note: Callable[[int, str, str], None]) -> None:
     # The parser refuses bytes that are not UTF-8. Each becomes one "?", so positions hold.
     python = python.encode(errors="replace").decode()
-    try:
-        wrapper = MetadataWrapper(cst.parse_module(python), unsafe_skip_copy=True)
-    except (cst.ParserSyntaxError, cst.CSTValidationError) as error:
-        raise UnreadableError(f"it is not valid Python (line {getattr(error, 'raw_line', 1)})") from None
     if module := library.parse_quietly(python):
         classes.add_module(THIS_MODULE, module)
+        python = _without_idle_functions(python, module)
     try:
+        wrapper = MetadataWrapper(cst.parse_module(python), unsafe_skip_copy=True)
         wrapper.module.visit(_Rewriter(draft, wrapper, classes, note))
+    except (cst.ParserSyntaxError, cst.CSTValidationError) as error:
+        raise UnreadableError(f"it is not valid Python (line {getattr(error, 'raw_line', 1)})") from None
     finally:
         classes.forget_module(THIS_MODULE)
+
+
+def _without_idle_functions(python: str, module: ast.Module) -> str:
+    """LibCST's time goes by the node, so each run of functions that cannot matter becomes one string of blank lines."""
+    lines = re.findall(_LINE, python)
+    imported = {
+        name.asname or name.name for node in module.body if isinstance(node, ast.ImportFrom) for name in node.names
+    }
+
+    def first_line(node: ast.stmt) -> int:
+        return min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
+
+    def is_idle(node: ast.stmt) -> bool:
+        if not isinstance(node, ast.FunctionDef) or node.name in imported:
+            return False
+        text = "".join(lines[first_line(node) - 1 : node.end_lineno])
+        return not library.has_old_word(text) and not re.search(_TELLS_A_TYPE, text)
+
+    for body in (module.body, *(node.body for node in module.body if isinstance(node, ast.ClassDef))):
+        for run in [list(nodes) for idle, nodes in groupby(body, is_idle) if idle]:
+            start, end = first_line(run[0]) - 1, run[-1].end_lineno or 0
+            if end - start > 1:
+                indent = lines[run[0].lineno - 1][: run[0].col_offset]
+                lines[start:end] = [f"{indent}'''\n", *["\n"] * (end - start - 2), "'''\n"]
+    return "".join(lines)
 
 
 class _Rewriter(cst.CSTVisitor):
@@ -42,8 +71,13 @@ class _Rewriter(cst.CSTVisitor):
         self._positions = wrapper.resolve(PositionProvider)
         self._code_for = wrapper.module.code_for_node
         self._report = note
-        self._lines = re.findall(r"[^\r\n]*(?:\r\n?|\n|$)", draft.text)
+        self._added_imports: set[tuple[int, str, str]] = set()
+        self._lines = re.findall(_LINE, draft.text)
         self._line_starts = [0, *(match.end() for match in re.finditer(rb"\r\n?|\n", draft.data))]
+
+    def visit_SimpleStatementLine(self, node: cst.SimpleStatementLine) -> bool:
+        place = self._positions[node]
+        return library.has_old_word("".join(self._lines[place.start.line - 1 : place.end.line]))
 
     # Imports
 
@@ -70,8 +104,8 @@ class _Rewriter(cst.CSTVisitor):
             # The file keeps its own name for the object, which other files may import from it.
             local = alias.evaluated_alias or alias.evaluated_name
             by_module[new_module].append((alias, new if new == local else f"{new} as {local}"))
-            if library.library_name(old) in library.CHANGED:
-                self._note(alias, *library.CHANGED[new])
+            if change := library.CHANGED.get(old) or library.CHANGED.get(library.library_name(old) or ""):
+                self._note(alias, *change)
 
         # The first new module takes over the statement, with its layout and comments. The rest get lines of their own.
         (first, staying), *others = by_module.items()
@@ -85,11 +119,9 @@ class _Rewriter(cst.CSTVisitor):
         return False
 
     def _split_off(self, node: cst.ImportFrom, groups: list[tuple[str, list[tuple[cst.ImportAlias, str]]]]) -> None:
-        start, end = self._span(node)
-        is_alone = isinstance(line := self._types.parents[node], cst.SimpleStatementLine) and len(line.body) == 1
-        separator = f"\n{self._draft.indent_at(start)}" if is_alone else "; "
+        _, end = self._span(node)
         for module, names in groups:
-            self._draft.insert(start, f"from {module} import {', '.join(written for _, written in names)}{separator}")
+            self._import_before(node, module, ", ".join(written for _, written in names))
         leaving = {self._span(alias.name)[0]: alias for _, names in groups for alias, _ in names}
         aliases = [] if isinstance(node.names, cst.ImportStar) else node.names
         for before, alias in pairwise(aliases):  # The first one always stays.
@@ -99,6 +131,14 @@ class _Rewriter(cst.CSTVisitor):
                     comma = re.compile(rb"\s*,").match(self._draft.data, stop, end)
                     gap, stop = self._span(alias.name)[0], comma.end() if comma else stop
                 self._draft.replace(gap, stop, "")
+
+    def _import_before(self, statement: cst.CSTNode, module: str, names: str) -> None:
+        start, _ = self._span(statement)
+        if (start, module, names) not in self._added_imports:
+            self._added_imports.add((start, module, names))
+            indent = self._draft.indent_at(start)
+            begins_line = self._positions[statement].start.column == len(indent)
+            self._draft.insert(start, f"from {module} import {names}" + (f"\n{indent}" if begins_line else "; "))
 
     def _report_removed(self, node: cst.CSTNode, name: str) -> bool:
         if advice := library.removal_advice(name):
@@ -112,13 +152,14 @@ class _Rewriter(cst.CSTVisitor):
         if name not in library.OLD_WORDS:
             return True
         full_name = self._types.imported_name(node)
-        if full_name and full_name.partition(".")[0] in library.ROOTS and self._move(node, full_name):
+        is_imported = bool(full_name and library.library_name(full_name))
+        if full_name and is_imported and self._move(node, full_name):
             return False
         if any(name in table for table in renames.RENAMED_MEMBERS.values()):
             owner = self._types.type_of(node.value)
             if new := _look_up(renames.RENAMED_MEMBERS, owner, "").get(name):
                 self._replace(node.attr, new)
-            elif not owner and name == "tf_optimizer" and not full_name:
+            elif not owner and name == "tf_optimizer" and not is_imported:
                 self._note(node, "A PPOOptimizer's tf_optimizer is now tf_optimizer_op.", "Rename it if this is one.")
         return True
 
@@ -134,6 +175,10 @@ class _Rewriter(cst.CSTVisitor):
             module, _, name = new.rpartition(".")
             if module == current_name(holder) and old in renames.MOVED_OBJECTS:
                 self._replace(node.attr, name)
+            elif (statement := self._types.import_of(node)) and not re.search(rf"(?<![\w.]){name}\b", self._draft.text):
+                self._import_before(statement, module, name)
+                self._replace(node, name)
+                return True
             else:
                 self._note(node, f"{old} has moved.", f"Use `from {module} import {name}`.")
         return False
@@ -141,7 +186,7 @@ class _Rewriter(cst.CSTVisitor):
     def visit_Call(self, node: cst.Call) -> bool:
         method = node.func.attr.value if isinstance(node.func, cst.Attribute) else ""
         keywords = [argument.keyword for argument in node.args if argument.keyword]
-        if method not in library.OLD_WORDS and library.OLD_WORDS.isdisjoint(keyword.value for keyword in keywords):
+        if library.MEMBER_WORDS.isdisjoint([method, *(keyword.value for keyword in keywords)]):
             return True
         owner = self._types.type_of(node.func.value) if isinstance(node.func, cst.Attribute) else []
         if isinstance(node.func, cst.Attribute) and not any(_defines(base, method) for base in owner):
@@ -168,6 +213,9 @@ class _Rewriter(cst.CSTVisitor):
 
     def visit_FunctionDef(self, node: cst.FunctionDef) -> bool:
         """An override takes the new names too, since the library calls it by them."""
+        parameters = (*node.params.params, *node.params.kwonly_params)
+        if library.MEMBER_WORDS.isdisjoint([node.name.value, *(each.name.value for each in parameters)]):
+            return True
         if not isinstance(self._types.parents.get(self._types.parents[node]), cst.ClassDef):
             return True
         owner, name = self._types.class_around(node), node.name.value
@@ -176,7 +224,7 @@ class _Rewriter(cst.CSTVisitor):
         if name in library.CHANGED and "SideChannel" in owner:
             self._note(node.name, *library.CHANGED[name])
         keywords = _look_up(renames.RENAMED_KEYWORDS, owner, f".{name}")
-        for parameter in (*node.params.params, *node.params.kwonly_params):
+        for parameter in parameters:
             if new := keywords.get(parameter.name.value):
                 if re.search(rf"(?<![\w.]){new}\b(?!=)", self._code_for(node)):
                     self._note(parameter, f"This parameter is now {new}, a name already used here.", "Rename both.")
