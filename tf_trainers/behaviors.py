@@ -107,7 +107,7 @@ class Behaviors:
                 step=trainer.step,
                 new_steps=trainer.step - self._first_steps[name],
                 reward=trainer.reward,
-                model_path=model if trained else None,
+                model_path=model if trained and model.exists() else None,
                 curve_path=picture if trained else None,
             )
         return results

@@ -17,7 +17,7 @@ from tf_trainers.files import write_file, written_aside
 from tf_trainers.graph.tensorflow import v1
 from tf_trainers.policy.architecture import Architecture
 from tf_trainers.policy.tf_policy import TFPolicy
-from tf_trainers.saving.checkpoint import MODELS, Checkpoint, State, Stem, stems_in, write_checkpoint
+from tf_trainers.saving.checkpoint import MANIFEST, MODELS, Checkpoint, State, Stem, stems_in, write_checkpoint
 from tf_trainers.saving.export import export_model
 from tf_trainers.saving.importing import (
     GameScale,
@@ -97,6 +97,7 @@ class TFModelSaver(BaseModelSaver):
         open_at = partial(open_checkpoint, behavior=self.model_path.name, game=spec)
         self.source = open_at(self.model_path) or (open_at(old_folder) if old_folder else None) if load else None
         self.resumed = self.source is not None
+        self._newest = self.source.source if self.source else None
         if not self.resumed and (init_path := trainer_settings.init_path):
             self.source = open_at(Path(init_path))
             if not self.source:
@@ -183,7 +184,10 @@ class TFModelSaver(BaseModelSaver):
                 self._saver.save(session.tf_session, prefix, write_meta_graph=False, write_state=False)
 
         states = {state.owner: state.get() for state in self._states}
-        write_checkpoint(stem, save_variables, self.policy.architecture, states, self._trainer)
+        # Weights change only with the step. Writing them again could only break a whole checkpoint.
+        is_saved = stem.path == self._newest and stem.file(MANIFEST).exists()
+        write_checkpoint(stem, None if is_saved else save_variables, self.policy.architecture, states, self._trainer)
+        self._newest = stem.path
         return stem
 
     def _keep_if_best(self, stem: Stem) -> None:

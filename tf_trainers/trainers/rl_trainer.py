@@ -67,7 +67,9 @@ class RLTrainer(Trainer):
     # What an algorithm provides, or may change.
 
     def create_model_saver(self, trainer_settings: TrainerSettings, model_path: Path, load: bool) -> BaseModelSaver:
-        return TFModelSaver(trainer_settings, model_path, load, self.context.package, self.spec, self.context.old_folder)
+        return TFModelSaver(
+            trainer_settings, model_path, load, self.context.package, self.spec, self.context.old_folder
+        )
 
     def create_architecture(self) -> Architecture:
         return Architecture.from_settings(self.settings.network_settings, self.spec)
@@ -94,9 +96,7 @@ class RLTrainer(Trainer):
     def announce_buffer(self, rows: int, size: int | None = None) -> None:
         """Says how much memory that many steps take, so that nobody finds out hours into a run."""
         size = size or rows * Steps.zeros(self.spec, 1, self.policy.actor.memory_size).nbytes
-        logger.info(
-            "%s keeps %s steps of experience, in about %s MB.", self.behavior_name, f"{rows:,}", f"{size / 1e6:,.1f}"
-        )
+        logger.info(f"{self.behavior_name} keeps {rows:,} steps of experience, in {math.ceil(size / 1e6):,} MB.")
 
     def latest_weights(self) -> Mapping[str, np.ndarray]:
         """The policy's weights, never from the middle of an update."""
@@ -218,24 +218,28 @@ class RLTrainer(Trainer):
 
     def save_model(self) -> None:
         try:
+            self._settle()
             if self._recorder.finished_steps and not self._diverged:
                 self.absorb(self._recorder.take(), learn=False)
             self._summaries.finish(self.step)
-            if self.context.training and not self._diverged:
-                self._save()
         finally:
-            if self.context.training and self._diverged:
-                self._learner.wait()
+            if self._diverged:
                 self.step = self._sound.restore()
-                if self.step:
-                    self._save()
+            # A run that failed before it learned anything leaves nothing in the way of the next try.
+            if self.context.training and (self.step or not self.should_still_train):
+                self._save()
 
-    def _save(self, timed: bool = False) -> None:
+    def _settle(self) -> None:
+        """Waits for learning to reach a point that can be saved."""
         try:
             self._learner.wait()
-            self._sound.keep(self.step)
+            if not self._diverged:
+                self._sound.keep(self.step)
         except DivergenceError as error:
             raise self._divergence(error) from None
+
+    def _save(self, timed: bool = False) -> None:
+        self._settle()
         started = time.perf_counter()
         try:
             self.write_checkpoint(timed)

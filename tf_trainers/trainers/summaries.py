@@ -33,10 +33,11 @@ class Summaries:
         return episodes
 
     def write_due(self, episodes: Episodes, step_before: int, step: int) -> None:
-        """An episode belongs to the first summary that its last segment reaches."""
+        """Where the steps pass several summaries at once, each gets the episodes that were counted before it."""
         reported = 0
         for due in range(step_before + self.steps_until_due(step_before), step + 1, self._frequency):
-            upto = int(np.searchsorted(episodes.counted_from, due))
+            is_last = due + self._frequency > step
+            upto = len(episodes.reward) if is_last else int(np.searchsorted(episodes.counted_from, due))
             self._report(take(episodes, np.arange(reported, upto)))
             self._write(due)
             reported = upto
