@@ -86,3 +86,22 @@ def test_two_behaviors_both_finish_and_resume(play):
     for earlier, later in zip(before, after, strict=True):
         assert later["snapshots"][0]["step"] == 0
         assert np.array_equal(earlier["0/policy/dense/kernel"], later["0/policy/dense/kernel"])
+
+
+def test_it_wraps_threaded_sac_on_three_teams_in_two_games(play):
+    behavior = {
+        "trainer_type": "sac",
+        "hyperparameters": {"batch_size": 16, "buffer_size": 2000, "buffer_init_steps": 100, "steps_per_update": 50},
+        "network_settings": {"hidden_units": 8, "num_layers": 1},
+        "self_play": {"save_steps": 300, "swap_steps": 100, "team_change": 500, "window": 3},
+        "threaded": True,
+        "max_steps": 1400,
+        "summary_freq": 100,
+    }
+    played = play("pick", "--teams 3 --agents 12", config={"behaviors": {"Pick": behavior}}, num_envs=2)
+
+    state = open_checkpoint(played.folder / "Pick").states["self_play"]
+    assert (state["turn"], state["learning_team"], len(state["snapshots"])) == (2, 2, 3)
+    kernel = next(name for name in state if name.startswith("0/") and name.endswith("kernel"))
+    assert not np.array_equal(state[kernel], state[f"2{kernel[1:]}"])
+    assert sum(report["steps"] for report in played.reports) == pytest.approx(3 * 1400, rel=0.1)

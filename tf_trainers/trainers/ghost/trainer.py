@@ -85,8 +85,10 @@ class GhostTrainer(Trainer):
             self.controller.idle_steps += len(batch.decisions.keys)
 
     def forget(self, game: int) -> None:
-        for part in (self.trainer, self._referee, *self._clones):
-            part.forget(game)
+        self.trainer.forget(game)
+        self._referee.forget(game)
+        for clone in self._clones:
+            clone.forget(game)
 
     def advance(self) -> Episodes | None:
         episodes = self.trainer.advance()
@@ -186,5 +188,6 @@ class GhostTrainer(Trainer):
         return self.trainer.status() | {"elo": self.elo}
 
     def close(self) -> None:
-        for part in (*self._clones, self.trainer):
-            part.close()
+        for clone in self._clones:
+            clone.close()
+        self.trainer.close()
