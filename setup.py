@@ -47,7 +47,7 @@ setup(
         "tree-sitter-c-sharp>=0.25",
     ],
     extras_require={
-        "gym": ["gymnasium>=1.0", "pettingzoo>=1.24"],
+        "gym": ["gymnasium>=1.1", "pettingzoo>=1.24"],
         "mpi": ["mpi4py>=4.1"],
         "gpu": ["tensorflow[and-cuda]>=2.20; sys_platform == 'linux'"],
         "dev": [

@@ -38,6 +38,10 @@ class Rows:
     def __len__(self) -> int:
         return len(self.agent_id)
 
+    @property
+    def terminated(self) -> np.ndarray:
+        return self.ended & ~self.interrupted
+
     def begin_round(self) -> None:
         self.reward, self._early_reward = self._early_reward, np.zeros(len(self))
         self.ended[:] = self.interrupted[:] = False
@@ -91,11 +95,10 @@ class Rows:
 
 
 class Lockstep:
-    def __init__(self, game: SingleGame, watched: BehaviorId | None = None) -> None:
-        """With `watched`, a round lasts until that team decides, and the others get zeros meanwhile."""
+    def __init__(self, game: SingleGame) -> None:
         self.game = game
         self.teams: dict[BehaviorId, Rows] = {}
-        self._watched = watched
+        self.watched: BehaviorId | None = None  # If set, only its decisions end a round; other teams get zeros.
 
     def reset(self) -> None:
         for rows in self.teams.values():
@@ -126,5 +129,5 @@ class Lockstep:
                 self.teams[team].add_endings(endings)
             if decisions:
                 self.teams[team].add_decisions(decisions)
-                over |= self._watched in (None, team)
+                over |= self.watched in (None, team)
         return over

@@ -1,5 +1,6 @@
 """One game that a script steps by hand."""
 
+import atexit
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -52,6 +53,7 @@ class SingleGame:
         except BaseException:
             self.close()
             raise
+        atexit.register(self.close)
         self.conversation = self._connection.conversation
         self.era = self.conversation.era
         self.frames: list[Frame] = []  # They leave with the next reply.
@@ -94,6 +96,7 @@ class SingleGame:
 
     def close(self) -> None:
         """Safe to call twice."""
+        atexit.unregister(self.close)
         connections, self._connections = self._connections, []
         close_all(self._server, connections)
 

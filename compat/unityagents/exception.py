@@ -1,0 +1,1 @@
+from mlagents_envs.exception import *  # noqa: F403
