@@ -37,6 +37,7 @@ class RunFolder:
         mount = options.docker_target_name
         self.old_root = Path("/", mount) if mount else Path()  # It holds the models/ and summaries/ of 0.16 and before.
         self.resuming = False
+        self._resumes_from_models = False  # Those releases wrote no status file.
         self._status_path = self._settings.run_logs_dir / "training_status.json"
         self._moved_to: Path | None = None
         self._names: dict[str, str] = {}  # The first behavior to use each file name, ignoring letter case.
@@ -120,7 +121,7 @@ class RunFolder:
 
     def read_status(self) -> status.Status:
         """Entries by behavior and by parameter. A damaged or missing file gives a warning and none."""
-        return status.read_status(self._status_path)
+        return {} if self._resumes_from_models else status.read_status(self._status_path)
 
     def write_timers(self, timers: Timers) -> None:
         write_file(self.logs / "timers.json", json.dumps(timers.as_tree(), indent=4))
@@ -152,6 +153,7 @@ class RunFolder:
         # Our own copies in models/ hold frozen graphs, so only an outright --resume goes by one.
         wanted = _LOADABLE if self._settings.resume else {".index"} if self._settings.auto_resume else set()
         if wanted and any(file.suffix in wanted for run in self._old_runs(self._run_id) for file in run.rglob("*")):
+            self._resumes_from_models = True
             return True
         if self._settings.resume and not self._settings.auto_resume:
             raise CheckpointError(

@@ -20,12 +20,16 @@ _TOLERANCE = 2e-4  # Of the largest value that a layer computes, if that is abov
 def check_onnx(path: Path, graph: ExportGraph) -> None:
     spec, rng = graph.architecture.spec, np.random.default_rng(0)
     obs, allowed = random_inputs(spec, _ROWS, rng)
-    memory = rng.uniform(-1, 1, (_ROWS, graph.architecture.actor.memory_size)).astype(np.float32)
+    plan, branches = graph.architecture.actor, spec.actions.branches
+    previous = rng.integers(branches, size=(_ROWS, len(branches))) if plan.previous_action else np.empty((_ROWS, 0))
+    memory = np.hstack([rng.uniform(-1, 1, (_ROWS, plan.memory_size)), previous]).astype(np.float32)
     epsilon = rng.standard_normal((_ROWS, spec.actions.continuous), np.float32)
     draw, action, likeliest, next_memory, *logits = _as_trained(graph, obs, allowed, memory, epsilon)
 
     model = OnnxPolicy(path, spec, expose_logits=True)
     outputs = model.run(obs, allowed, memory, epsilon)
+    if plan.previous_action:
+        next_memory = np.hstack([next_memory, outputs[tensors.DISCRETE]])
     if model.memory_size:
         _compare("memory", outputs[tensors.MEMORY_OUT][:, 0], next_memory, next_memory)
     if spec.actions.continuous:

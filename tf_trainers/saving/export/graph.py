@@ -21,6 +21,7 @@ class ExportGraph:
     def __init__(self, architecture: Architecture, weights: Mapping[str, np.ndarray], kind: ModelKind) -> None:
         self.architecture, self.kind = architecture, kind
         self._actions = architecture.spec.actions
+        self._state_size = architecture.actor.memory_size  # The LSTM's own.
         self.session = Session(device="cpu", optimized=False)
         with self.session.building():
             scope = Weights(self.session, flatten_channels_first=kind.suffix == ONNX)
@@ -38,7 +39,8 @@ class ExportGraph:
         inputs = tensors.observation_inputs(self.architecture.spec, self.kind.version)
         obs = [_input(name, *shape) for name, _, shape in inputs]
         distribution, memory = self._actor(obs, _input(tensors.MASKS, self._actions.choices), self._memory_input())
-        results = self._continuous(distribution) | self._discrete(distribution) | self._memory_outputs(memory)
+        results = self._continuous(distribution) | self._discrete(distribution)
+        results |= self._memory_outputs(memory, results.get(tensors.DISCRETE))
         outputs = {name: tf.identity(tensor, name) for name, tensor in results.items()}
         return outputs | {name: tf.constant(value, name=name) for name, value in self._constants().items()}
 
@@ -47,18 +49,23 @@ class ExportGraph:
         if not size:
             return _input(tensors.MEMORY_IN, 0)
         if self.kind.suffix == NN:
-            return tf.concat([_input(tensors.MEMORY_IN + half, size // 2) for half in tensors.MEMORY_HALVES], axis=1)
+            parts = [_input(tensors.MEMORY_IN + half, self._state_size // 2) for half in tensors.MEMORY_HALVES]
+            if size > self._state_size:
+                parts.append(_input(tensors.PREVIOUS_ACTION, size - self._state_size))
+            return tf.concat(parts, axis=1)
         # Unity runs a memory of rank 2 without complaint, and gets wrong values.
         return tf.reshape(_input(tensors.MEMORY_IN, 1, size), [-1, size])
 
-    def _memory_outputs(self, memory: Tensor) -> dict[str, Tensor]:
-        size = self._actor.memory_size
+    def _memory_outputs(self, memory: Tensor, discrete: Tensor) -> dict[str, Tensor]:
+        size = self._state_size
         if not size:
             return {}
         if self.kind.suffix == NN:
             halves = memory[:, : size // 2], memory[:, size // 2 : size]
             return {tensors.MEMORY_OUT + name: half for name, half in zip(tensors.MEMORY_HALVES, halves, strict=True)}
-        return {tensors.MEMORY_OUT: tf.reshape(memory, [-1, 1, size])}
+        return {
+            tensors.MEMORY_OUT: tf.reshape(self._actor.remember(memory, discrete), [-1, 1, self._actor.memory_size])
+        }
 
     def _continuous(self, distribution: ActionDistribution) -> dict[str, Tensor]:
         if not self._actions.continuous:
@@ -88,7 +95,7 @@ class ExportGraph:
         actions = self._actions
         floats: dict[str, list[int]] = {
             tensors.VERSION: [self.kind.version],
-            tensors.MEMORY_SIZE: [self._actor.memory_size],
+            tensors.MEMORY_SIZE: [self._state_size if self.kind.suffix == NN else self._actor.memory_size],
         }
         integers = {}
         if not self.kind.split_names:

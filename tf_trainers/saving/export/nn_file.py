@@ -45,7 +45,7 @@ _ARITHMETIC = {
     "Minimum": _Type.MIN,
     "Maximum": _Type.MAX,
 }
-_ACTIVATIONS = {"Identity": 0, "Relu": 1, "Tanh": 3, "Sigmoid": 4, "Elu": 5, "Exp": 113}
+_ACTIVATIONS = {"Identity": 0, "Relu": 1, "Softmax": 2, "Tanh": 3, "Sigmoid": 4, "Elu": 5, "Exp": 113, "Log": 114}
 
 
 @dataclass

@@ -6,6 +6,7 @@ from tf_trainers.specs import BehaviorSpec, SensorKind
 
 MASKS = "action_masks"
 EPSILON = "epsilon"
+PREVIOUS_ACTION = "prev_action"  # In `.nn` files only. Package 3 cannot fill it, so ONNX files keep it in memory.
 MEMORY_IN, MEMORY_OUT = "recurrent_in", "recurrent_out"
 MEMORY_HALVES = ("_c", "_h")  # A `.nn` file carries the LSTM's cell and output apart, under these suffixes.
 
