@@ -108,7 +108,7 @@ class ReplayBuffer:
 
     def _end_lap(self) -> None:
         # Only now does no live sequence wrap around, so only now can the ring lengthen.
-        self.ring = self._reserve.part(slice(self._head + max(self.capacity - self.held, 0)))
+        self.ring = self._reserve.part(slice(self._head + max(self.capacity + 1 - self.held, 0)))
         self._head %= self.ring.steps.rows
 
     def _write(self, new: Experience, lengths: np.ndarray) -> None:
