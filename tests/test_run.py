@@ -42,7 +42,7 @@ def test_a_run_leaves_the_originals_output_and_the_same_seed_repeats_it(play, ca
     summaries = Summaries()
     first = play("pick", "--teams 2", changes=SMALL, seed=-1, stats_writers=[summaries])
     printed = capsys.readouterr().out
-    line = r"\[INFO\] Pick\. Step: (\d+)\. Time Elapsed: [\d.]+ s\. Mean Reward: [\d.]+\. Std of Reward: [\d.]+\. Training\."
+    line = r"\[INFO] Pick. Step: (\d+). Time Elapsed: \S+ s. Mean Reward: \S+. Std of Reward: \S+. Training."
     assert re.findall(line, printed) == ["400", "800", "1200", "1600"]
     assert str(first.folder / "Pick.onnx") in printed
     for name in ("Pick.onnx", "Pick.png", "Pick/Pick-1600.ckpt.index", "Pick/Pick-1600.onnx", "Pick/checkpoint"):

@@ -23,12 +23,17 @@ class Sequences(NamedTuple):
         return np.minimum(self.start[:, None] + np.arange(length), self.closing[:, None])
 
 
+def batch_rows(batch_size: int, length: int) -> int:
+    """A minibatch holds whole sequences."""
+    return max(batch_size // length, 1) * length
+
+
 def minibatches(sequences: np.ndarray, batch_size: int, epochs: int, rng: np.random.Generator) -> np.ndarray:
     """Shuffled rows for each gradient step: [steps, rows], from sequences [W, length].
 
     A batch holds as many whole sequences as fit, or all if there are fewer. An epoch leaves out the remainder.
     """
     count, length = sequences.shape
-    per_batch = min(max(batch_size // length, 1), count)
+    per_batch = min(batch_rows(batch_size, length) // length, count)
     order = np.concatenate([rng.permutation(count)[: count - count % per_batch] for _ in range(epochs)])
     return sequences[order].reshape(-1, per_batch * length)

@@ -51,24 +51,30 @@ class GradientSteps:
         self._function = session.function(self._steps, compiled, in_caller=compiled)
         self._structure: Any = None
         self._tags: list[str] = []
+        self._per_call = 1
 
     def __call__(self, gather: Callable[[np.ndarray], Any], batches: np.ndarray) -> dict[str, float]:
-        """batches: [steps, B] row numbers. `gather` turns any number of row numbers into columns."""
+        """batches: [steps, B] row numbers. `gather` turns any number of row numbers into columns.
+
+        With 0 steps, it only compiles.
+        """
         steps, batch_size = batches.shape
         if self._structure is None:
-            self._structure = gather(batches[0])
-        per_call = self._steps_per_call()
-        totals = []
-        for start in range(0, steps, per_call):
-            chunk = batches[start : start + per_call]
-            columns = [_stacked(column, batch_size, per_call) for column in tf.nest.flatten(gather(chunk.ravel()))]
-            # The first array's length tells one batch size from another; its value is the number of steps.
-            totals += self._function(np.full(batch_size, len(chunk), np.int32), *columns)
+            self._structure = gather(np.zeros(batch_size, int))
+            if self._compiled:
+                batch_bytes = sum(column.nbytes for column in tf.nest.flatten(self._structure))
+                self._per_call = int(np.clip(_MOST_BYTES // batch_bytes, 1, _MOST_STEPS))
+                self._call(self._structure, batch_size, steps=0)
+        if not steps:
+            return {}
+        chunks = np.split(batches, range(self._per_call, steps, self._per_call))
+        totals = [self._call(gather(chunk.ravel()), batch_size, len(chunk)) for chunk in chunks]
         return dict(zip(self._tags, (np.sum(totals, axis=0, dtype=np.float64) / steps).tolist(), strict=True))
 
-    def _steps_per_call(self) -> int:
-        batch_bytes = sum(column.nbytes for column in tf.nest.flatten(self._structure))
-        return int(np.clip(_MOST_BYTES // batch_bytes, 1, _MOST_STEPS)) if self._compiled else 1
+    def _call(self, minibatches: Any, batch_size: int, steps: int) -> np.ndarray:
+        columns = [_stacked(column, batch_size, self._per_call) for column in tf.nest.flatten(minibatches)]
+        # The first array's length tells one batch size from another; its value is the number of steps.
+        return self._function(np.full(batch_size, steps, np.int32), *columns)[0]
 
     def _steps(self, count: Tensor, *columns: Tensor) -> list[Tensor]:
         def statistics(index: Tensor) -> Tensor:
@@ -77,7 +83,7 @@ class GradientSteps:
             self._tags = list(by_tag)
             return tf.stack(list(by_tag.values()))
 
-        if self._steps_per_call() == 1:
+        if not self._compiled:
             return [statistics(0)]
 
         def next_step(index: Tensor, totals: Tensor) -> tuple[Tensor, Tensor]:

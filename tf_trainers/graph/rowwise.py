@@ -8,7 +8,7 @@ from tf_trainers.graph.session import Session
 from tf_trainers.graph.tensorflow import Tensor
 
 _MOST_BYTES = 4 << 20  # Of input per call. It bounds the memory that the activations take.
-_MOST_ROWS = 2048
+MOST_ROWS = 2048
 _FREE_ROWS = 16  # Up to here, a call takes about as long whatever its rows.
 
 
@@ -31,7 +31,7 @@ class RowwiseFunction:
         if rows in self._sizes:
             return self._function(*columns)
         if not self._largest:
-            fitting = min(_MOST_ROWS, _MOST_BYTES // sum(column[:1].nbytes for column in columns))
+            fitting = min(MOST_ROWS, _MOST_BYTES // sum(column[:1].nbytes for column in columns))
             self._largest = max(fitting // self._length, 1) * self._length
         pieces = -(-rows // self._largest)
         size = self._largest if pieces > 1 else self._size_for(rows)

@@ -37,12 +37,8 @@ class PPOOptimizer(TFOptimizer):
             self.critic = Critic(networks, body, list(self.reward_signals))
             self.tf_optimizer_op = self.create_optimizer_op(self.learning_rate)
             self._descent = Descent(self.tf_optimizer_op, [*policy.actor.variables, *self.critic.variables])
-        self._unroll_critic = Unroller(policy, self.critic, self.critic.memory_size, self.sequence_length)
+        self.unroll_critic = Unroller(policy, self.critic, self.critic.memory_size, self.sequence_length)
         self._gradient_steps = GradientSteps(self.session, self._gradient_step, policy.compiled)
-
-    def estimate_values(self, steps: Steps) -> tuple[np.ndarray, np.ndarray]:
-        """Values [N, signals], and the critic's memory going into each row. Give each segment once, in order."""
-        return self._unroll_critic(steps, steps.obs)
 
     def update(self, rollout: Rollout, batches: np.ndarray, step: int) -> dict[str, float]:
         """A gradient step on each minibatch of row numbers [steps, B]."""

@@ -5,7 +5,7 @@ import numpy as np
 
 from tf_trainers.experience.episodes import EpisodeTotals
 from tf_trainers.experience.returns import advantages
-from tf_trainers.experience.sequences import Sequences, minibatches
+from tf_trainers.experience.sequences import Sequences, batch_rows, minibatches
 from tf_trainers.experience.steps import Steps, drain
 from tf_trainers.policy.architecture import Architecture
 from tf_trainers.settings import PPOSettings, TrainerSettings
@@ -31,6 +31,17 @@ class PPOTrainer(RLTrainer):
         super().__init__(behavior_name, spec, settings, context)
         if context.training:
             self.announce_buffer(self._buffer_size)
+            self._compile()
+
+    def _compile(self) -> None:
+        """Rehearses an update of no gradient steps, so that the first real one does not freeze the game."""
+        if not (self.policy.compiled and self.hyperparameters.num_epoch):
+            return
+        length = self.optimizer.sequence_length
+        steps = Steps.zeros(self.spec, 1, self.policy.actor.memory_size)
+        values, critic_memory = self.optimizer.unroll_critic.compile(steps.obs, 2 * self._buffer_size)
+        no_batches = np.zeros((0, batch_rows(self.hyperparameters.batch_size, length)), int)
+        self._train_on(Rollout(steps, values[:, 0], values, critic_memory), no_batches, self.step)
 
     def create_architecture(self) -> Architecture:
         architecture = super().create_architecture()
@@ -62,15 +73,18 @@ class PPOTrainer(RLTrainer):
             return {}
         sequences = Sequences.cut(steps, length).rows(length)
         batches = minibatches(sequences, self.hyperparameters.batch_size, self.hyperparameters.num_epoch, self.rng)
+        return self._train_on(rollout, batches, step)
+
+    def _train_on(self, rollout: Rollout, batches: np.ndarray, step: int) -> dict[str, float]:
         stats = self.optimizer.update(rollout, batches, step)
         for signal in self.optimizer.reward_signals.values():
-            stats |= signal.update(steps, batches)
+            stats |= signal.update(rollout.steps, batches)
         return stats
 
     def _evaluate(self, steps: Steps) -> Rollout:
         """The critic and the signals do not change between updates, so the whole buffer is scored at once."""
         signals = list(self.optimizer.reward_signals.values())
-        values, critic_memory = self.optimizer.estimate_values(steps)
+        values, critic_memory = self.optimizer.unroll_critic(steps, steps.obs)
         rewards = np.stack([signal.rewards(steps, np.arange(steps.rows)) for signal in signals], axis=1)
         _, episode_rewards = self._signal_totals.add(steps, rewards)
         gains = np.empty_like(values)
