@@ -13,6 +13,7 @@ from tf_trainers.errors import CheckpointError
 from tf_trainers.files import written_aside
 from tf_trainers.graph.body import BodyPlan
 from tf_trainers.policy.architecture import Architecture
+from tf_trainers.results.layout import first_name
 from tf_trainers.saving.checkpoint import IMITATION, MANIFEST, MODELS, ORIGINALS, Checkpoint, Releases, Stem
 from tf_trainers.saving.export.freezing import FROZEN, RAW
 from tf_trainers.saving.readers.tf_files import POINTER
@@ -113,7 +114,7 @@ def _likeliest_release(releases: Releases, game: flat.Version, source: Path) -> 
     """The game's own, unless it has been upgraded since. Up to 0.13 a run's folder ended in its number, such as -0."""
     if game <= releases.last:
         return max(game, releases.first)
-    return releases.first if re.search(r"-\d$", source.absolute().parent.parent.name) else releases.last
+    return releases.first if re.search(r"-\d$", first_name(source.absolute().parent.parent)) else releases.last
 
 
 def _kinds(spec: BehaviorSpec) -> tuple[set[SensorKind], bool, bool]:

@@ -8,7 +8,15 @@ from pathlib import Path
 
 from tf_trainers.errors import CheckpointError
 from tf_trainers.graph.session import Session
-from tf_trainers.saving.checkpoint import MANIFEST, Checkpoint, NewerFormatError, Stem, read_checkpoint, stems_in
+from tf_trainers.saving.checkpoint import (
+    MANIFEST,
+    Checkpoint,
+    NewerFormatError,
+    Stem,
+    UnclearCheckpointError,
+    read_checkpoint,
+    stems_in,
+)
 from tf_trainers.saving.readers import tf_files
 from tf_trainers.specs import BehaviorSpec
 
@@ -67,7 +75,7 @@ def _first_whole(readers: Sequence[Callable[[], Checkpoint | None]], folder: Pat
     for read in readers:
         try:
             checkpoint = read()
-        except NewerFormatError:
+        except (NewerFormatError, UnclearCheckpointError):
             raise
         except CheckpointError as error:
             damage.append(error)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from tf_trainers.errors import CheckpointError
-from tf_trainers.saving.checkpoint import ORIGINALS, Checkpoint, read_variables
+from tf_trainers.saving.checkpoint import ORIGINALS, Checkpoint, UnclearCheckpointError, read_variables
 from tf_trainers.saving.export.freezing import FROZEN, RAW
 from tf_trainers.saving.readers.tf_graph import GraphFacts, OldGraph, Variables
 from tf_trainers.saving.readers.tf_networks import interpret
@@ -100,5 +100,5 @@ def _scope(source: Path, variables: Variables, behavior: str | None) -> str:
     if (wanted := re.sub("[^a-zA-Z0-9]+", "-", behavior or "") + "/") not in scopes:
         names = ", ".join(scope[:-1] for scope in scopes)
         remedy = f", but not {behavior}" if behavior else ". Say which one is meant"
-        raise CheckpointError(f"{source} holds the brains {names}{remedy}.")
+        raise UnclearCheckpointError(f"{source} holds the brains {names}{remedy}.")
     return wanted
