@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import count
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import yaml
@@ -65,3 +66,24 @@ def play(tmp_path):
         return Played(results, reports, Path(flags["results_dir"], flags["run_id"]))
 
     return play
+
+
+@pytest.fixture
+def uncompiled(monkeypatch):
+    """Runs the same graphs without XLA, whose seconds of compiling a few gradient steps do not repay."""
+    from tf_trainers.graph.session import Function, Session
+
+    monkeypatch.setattr(Session, "function", lambda self, body, *_, **__: Function(self, body, False, True))
+
+
+@pytest.fixture
+def account(tmp_path):
+    """Closes an environment, and gives the account that its game wrote to `tmp_path/reports`."""
+
+    def account(env):
+        env.close()
+        (report,) = [json.loads(path.read_text()) for path in tmp_path.glob("reports/*.json")]
+        assert report["breaches"] == {}
+        return SimpleNamespace(**report)
+
+    return account

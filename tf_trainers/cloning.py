@@ -1,5 +1,6 @@
 """Behavioral cloning: after each update of any algorithm, the actor is also trained to act as the expert did."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -98,7 +99,7 @@ class BCModule:
         expert = self._demos.take(rows)
         return Lesson(expert, self._rng.standard_normal(expert.continuous.shape, np.float32))
 
-    def _remember(self, obs: tuple[Tensor, ...], memory: Tensor, length: int) -> tuple[Tensor, Tensor]:
+    def _remember(self, obs: Sequence[Tensor], memory: Tensor, length: int) -> tuple[Tensor, Tensor]:
         _, memory = self._policy.actor.body(obs, memory, length)
         return memory[:, :0], memory
 
