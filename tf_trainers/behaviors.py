@@ -1,8 +1,10 @@
 """The behaviors of a run: a trainer for each as it appears, and the lessons and records that they share."""
 
+import logging
+import time
 import zlib
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import attrs
@@ -12,11 +14,12 @@ from tf_trainers.demos import Demonstrations
 from tf_trainers.errors import GameError, UserError
 from tf_trainers.games import Games, Tick
 from tf_trainers.results import RunFolder, publish
+from tf_trainers.results.status import Status
 from tf_trainers.saving.checkpoint import State
 from tf_trainers.saving.importing import GameScale
 from tf_trainers.saving.model_saver import SavedState
 from tf_trainers.settings import RunOptions, settings_for
-from tf_trainers.settings.flat import trainer_version
+from tf_trainers.settings.flat import counts_ticks, trainer_version
 from tf_trainers.specs import BehaviorId, BehaviorSpec, GameInfo, parse_version
 from tf_trainers.stats import (
     BehaviorResult,
@@ -30,6 +33,8 @@ from tf_trainers.stats import (
 from tf_trainers.trainers.factory import TrainerFactory
 from tf_trainers.trainers.trainer import Trainer, TrainerContext
 
+logger = logging.getLogger(__name__)
+
 
 @attrs.define
 class Behaviors:
@@ -41,18 +46,34 @@ class Behaviors:
     writers: Sequence[StatsWriter]
     timers: Timers
     progress: Progress
+    should_stop: Callable[[], bool] = lambda: False
     trainers: dict[str, Trainer] = attrs.field(factory=dict, init=False)
     _specs: dict[str, BehaviorSpec] = attrs.field(factory=dict, init=False)
     _teams: set[tuple[int, BehaviorId]] = attrs.field(factory=set, init=False)  # Seen so far, by game.
     _first_steps: dict[str, int] = attrs.field(factory=dict, init=False)
     _info: GameInfo | None = attrs.field(default=None, init=False)
     _must_reset: bool = attrs.field(default=False, init=False)
+    _earlier: Status = attrs.field(init=False)  # The entries of the behaviors that a resumed run had trained.
+    _awaited_until: float | None = attrs.field(default=None, init=False)
+
+    def __attrs_post_init__(self) -> None:
+        status = self.folder.read_status() if self.folder.resuming else {}
+        self._earlier = {name: entry for name, entry in status.items() if "checkpoints" in entry or "elo" in entry}
 
     @property
     def finished(self) -> bool:
         """Inference never is: it plays until it is stopped."""
         still_training = any(trainer.should_still_train for trainer in self.trainers.values())
-        return bool(self.trainers) and not still_training and not self.folder.inference
+        return bool(self.trainers) and not still_training and not self.folder.inference and not self._awaits_others()
+
+    def _awaits_others(self) -> bool:
+        """On a resume, a behavior that is finished may appear before one that is not."""
+        absent = sorted(self._earlier.keys() - self.trainers.keys())
+        if absent and self._awaited_until is None:
+            patience = self.options.env_settings.timeout_wait
+            self._awaited_until = time.monotonic() + patience
+            logger.info("Waiting up to %d s for this run's other behaviors: %s.", patience, ", ".join(absent))
+        return bool(absent) and time.monotonic() < (self._awaited_until or 0)
 
     def notice(self, tick: Tick) -> None:
         """Takes from a tick all but its agents: a restart, new behaviors, and the game's own statistics."""
@@ -102,13 +123,14 @@ class Behaviors:
             model, picture = (self.folder.path / f"{self.folder.file_name(name)}{end}" for end in (".onnx", ".png"))
             trained = not self.folder.inference
             if trained:
-                plot_learning_curve(read_curve(trainer.context.folder), name, picture)
+                with _failure_to_write_forgiven():
+                    plot_learning_curve(read_curve(trainer.context.folder), name, picture)
             results[name] = BehaviorResult(
                 step=trainer.step,
                 new_steps=trainer.step - self._first_steps[name],
                 reward=trainer.reward,
                 model_path=model if trained and model.exists() else None,
-                curve_path=picture if trained else None,
+                curve_path=picture if trained and picture.exists() else None,
             )
         return results
 
@@ -139,7 +161,7 @@ class Behaviors:
             settings.init_path = str(source / settings.init_path if settings.init_path and is_bare else source)
         if settings.init_path:
             settings.init_path = str(self.folder.after_move(Path(settings.init_path)))
-        wanted_package = options.env_settings.unity_package
+        wanted_package, release = options.env_settings.unity_package, trainer_version(tick.info.protocol)
         context = TrainerContext(
             folder=self.folder.behavior_folder(name),
             stats=StatsReporter(name, self.writers),
@@ -148,18 +170,23 @@ class Behaviors:
             training=not self.folder.inference,
             resuming=self.folder.resuming,
             old_folder=self.folder.old_folder(name),
-            scale=GameScale(trainer_version(tick.info.protocol), agents, options.env_settings.num_envs),
+            scale=GameScale(release, agents, options.env_settings.num_envs),
             package=parse_version(wanted_package) if wanted_package else tick.info.package,
             device=options.torch_settings.device,
             demonstrations=Demonstrations(spec, tick.info.package, options.env_settings.image_float_order.value),
             shared_states=(SavedState("curriculum", lambda: self.curriculum.state(), self._restore_lessons),),
-            status=self.folder.read_status().get(name, {}) if self.folder.resuming and settings.self_play else {},
+            status=self._earlier.get(name, {}),
+            should_stop=self.should_stop,
+            counts_at_once=options.is_flat and counts_ticks(release),
             prompt=any(len(each.curriculum) > 1 for each in (options.environment_parameters or {}).values()),
         )
         trainer = self.trainers[name] = self.factory.generate(name, spec, settings, context)
         self._first_steps[name] = trainer.step
         self._report_lessons(trainer)
-        self.folder.write_configuration(options, {name: each.settings for name, each in self.trainers.items()})
+        with _failure_to_write_forgiven():
+            self.folder.write_configuration(options, {name: each.settings for name, each in self.trainers.items()})
+        if self.folder.resuming and trainer.status().get("checkpoints"):
+            self._write_records()  # A kill may have come between a checkpoint and its records.
 
     def _restore_lessons(self, state: State) -> None:
         """The games started on the lessons in the status file. Those saved with the weights are the ones that count."""
@@ -180,11 +207,21 @@ class Behaviors:
         if not self.trainers:
             return
         statuses = {name: trainer.status() for name, trainer in self.trainers.items()}
-        self.folder.write_status(statuses, self.curriculum.lessons())
-        self.folder.write_timers(self.timers)
+        with _failure_to_write_forgiven():
+            self.folder.write_status(self._earlier | statuses, self.curriculum.lessons())
+            self.folder.write_timers(self.timers)
         if self.options.is_flat and self._info:
             run_id, root = self.options.checkpoint_settings.run_id, self.folder.old_root
             publish(self.folder, run_id, self._info, self.trainers, root, indexed=self.options.num_runs > 1)
+
+
+@contextmanager
+def _failure_to_write_forgiven() -> Iterator[None]:
+    """For files that only describe the run. A resume needs none of them."""
+    try:
+        yield
+    except OSError as error:
+        logger.warning("A record of the run could not be written: %s", error)
 
 
 def _layout(spec: BehaviorSpec) -> object:

@@ -22,6 +22,7 @@ class Recorder:
 
     def __init__(self, spec: BehaviorSpec, memory_size: int, time_horizon: int) -> None:
         self.finished_steps = 0  # The actions in segments that are closed and not yet taken.
+        self.new_steps = 0  # All actions since the last `take`.
         self._time_horizon = time_horizon
         self._agents = AgentSlots(_AGENT)
         self._tape = Steps.zeros(spec, 0, memory_size)
@@ -58,7 +59,7 @@ class Recorder:
         rows = rows[np.argsort(turn, kind="stable")]
         self._segment[rows] = _TAKEN
         self._closed.clear()
-        self.finished_steps = 0
+        self.finished_steps = self.new_steps = 0
 
         steps = self._tape.take(rows)
         for earned in (steps.reward, steps.group_reward):
@@ -94,6 +95,7 @@ class Recorder:
             new = slots[state["episode"][slots] == 0]
             state["episode"][new] = state["segment"][new] = self._new_numbers(len(new))
         state["length"][slots] = length + 1
+        self.new_steps += len(slots)
 
         rows = self._append(slots, records, acted=True, ending=Ending.NONE)
         tape = self._tape

@@ -10,11 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from tf_trainers.errors import DivergenceError, ExportError
+from tf_trainers.errors import CheckpointError, DivergenceError, ExportError
 from tf_trainers.experience.batch import Batch, Choice
 from tf_trainers.experience.episodes import Episodes
 from tf_trainers.experience.recorder import Recorder
 from tf_trainers.experience.steps import Steps
+from tf_trainers.memory import require_memory, total_memory
 from tf_trainers.policy.architecture import Architecture
 from tf_trainers.policy.tf_policy import TFPolicy
 from tf_trainers.saving.export import check_exportable
@@ -30,8 +31,10 @@ from tf_trainers.trainers.trainer import Trainer, TrainerContext
 logger = logging.getLogger(__name__)
 
 AUTOSAVE_SECONDS = 600
+_RETRY_SECONDS = 60  # After a save that failed.
 _MOST_WAITING_STEPS = 512  # Finished segments are handled together, which is cheaper, but never later than this.
 _STEPS_BETWEEN_COPIES = 1000  # Of the sound weights.
+_COPIES_UNDER_WAY = 3  # The recorder keeps as much room as it uses, and segments may all close at once.
 
 
 class RLTrainer(Trainer):
@@ -44,6 +47,7 @@ class RLTrainer(Trainer):
         deterministic = settings.network_settings.deterministic
         architecture = self.model_saver.choose_architecture(self.create_architecture(), context.scale, context.training)
         self.policy = TFPolicy(architecture, context.seed, deterministic, context.device, context.demonstrations)
+        self.policy.session.should_stop = context.should_stop
         self.rng = self.policy.spawn_rng()
         self.model_saver.register(self.policy)
         if context.training:
@@ -56,7 +60,7 @@ class RLTrainer(Trainer):
         self._summaries = Summaries(self.stats, settings.summary_freq, context.training)
         self._sound = SoundWeights(self.policy.session, self.step)
         self._diverged = False
-        self._saved_at = time.monotonic()
+        self._autosave_at = time.monotonic() + AUTOSAVE_SECONDS
         self._learner = (
             ThreadedLearner(self._learn, self.policy, context.timers, self.most_lag)
             if settings.threaded and context.training
@@ -95,8 +99,22 @@ class RLTrainer(Trainer):
 
     def announce_buffer(self, rows: int, size: int | None = None) -> None:
         """Says how much memory that many steps take, so that nobody finds out hours into a run."""
-        size = size or rows * Steps.zeros(self.spec, 1, self.policy.actor.memory_size).nbytes
-        logger.info(f"{self.behavior_name} keeps {rows:,} steps of experience, in {math.ceil(size / 1e6):,} MB.")
+        row_size = Steps.zeros(self.spec, 1, self.policy.actor.memory_size).nbytes
+        size = size or rows * row_size
+        require_memory(size, f"A buffer of {rows:,} steps", "Lower buffer_size, or make the observations smaller.")
+        agents = self.context.scale.agents * self.context.scale.games
+        under_way = _COPIES_UNDER_WAY * agents * self.settings.time_horizon * row_size
+        logger.info(
+            f"{self.behavior_name} keeps {rows:,} steps of experience, in {math.ceil(size / 1e6):,} MB. "
+            f"The episodes under way of its {agents:,} agents take up to {math.ceil(under_way / 1e6):,} MB more."
+        )
+        # No refusal, because in many games no episode comes near time_horizon.
+        if size + under_way > total_memory():
+            logger.warning(
+                "If episodes last for the whole time_horizon of %d steps, %s will run out of memory. "
+                "Lower time_horizon, buffer_size or --num-envs.",
+                *(self.settings.time_horizon, self.behavior_name),
+            )
 
     def latest_weights(self) -> Mapping[str, np.ndarray]:
         """The policy's weights, never from the middle of an update."""
@@ -124,29 +142,31 @@ class RLTrainer(Trainer):
         self._recorder.abandon(game)
 
     def advance(self) -> Episodes | None:
-        waiting = self._recorder.finished_steps
-        if not waiting or waiting < self._steps_wanted():
+        uncounted = self._uncounted_steps
+        if not (uncounted and self._is_worth_taking(uncounted)):
             return None
-        return self.absorb(self._recorder.take())
+        return self.absorb(self._recorder.take(), count=uncounted)
 
-    def _steps_wanted(self) -> int:
-        if self.context.prompt:
-            return 1
-        wanted = min(_MOST_WAITING_STEPS, self._summaries.steps_until_due(self.step))
+    @property
+    def _uncounted_steps(self) -> int:
+        return self._recorder.new_steps if self.context.counts_at_once else self._recorder.finished_steps
+
+    def _is_worth_taking(self, uncounted: int) -> bool:
+        if self.context.prompt or uncounted >= min(_MOST_WAITING_STEPS, self._summaries.steps_until_due(self.step)):
+            return True
         if not self.context.training:
-            return wanted
+            return False
         interval = self.settings.checkpoint_interval
-        return min(
-            wanted, self.steps_until_update(), self.settings.max_steps - self.step, interval - self.step % interval
-        )
+        reaches_save = uncounted >= min(self.settings.max_steps - self.step, interval - self.step % interval)
+        return reaches_save or self._recorder.finished_steps >= self.steps_until_update()
 
-    def absorb(self, steps: Steps, learn: bool = True) -> Episodes | None:
-        """Counts finished segments, wherever they were played, and learns from them."""
+    def absorb(self, steps: Steps, learn: bool = True, count: int | None = None) -> Episodes | None:
+        """Learns from finished segments, wherever they were played. The step goes up by theirs, or by `count`."""
         if self.context.training and not self.should_still_train:
             return None
         before = self.step
         episodes = self._summaries.score(steps, before)
-        self.step += int(steps.acted.sum())
+        self.step += int(steps.acted.sum()) if count is None else count
         self.reward = self._summaries.recent_reward if len(episodes.reward) else self.reward
         learning = learn and self.context.training
         try:
@@ -195,6 +215,11 @@ class RLTrainer(Trainer):
             saver.register(state)
         saver.initialize_or_load(self.policy)
         self.step = saver.source.step if saver.source and saver.resumed else 0
+        if self.context.training:
+            try:
+                saver.finish_last_save(self.behavior_name)
+            except ExportError as error:
+                logger.error("%s The checkpoint is safe, and training goes on.", error)
         if not self.context.training and not saver.source:
             logger.warning(
                 "%s plays with random weights. To load trained ones, add --resume or --initialize-from.",
@@ -208,26 +233,39 @@ class RLTrainer(Trainer):
 
     def _save_if_due(self, step_before: int) -> None:
         interval = self.settings.checkpoint_interval
-        if self.step // interval > step_before // interval:
-            try:
+        try:
+            if self.step // interval > step_before // interval:
                 self._save()
-            except ExportError as error:
-                logger.error("%s The checkpoint is safe, and training goes on.", error)
-        elif time.monotonic() - self._saved_at >= AUTOSAVE_SECONDS:
-            self._save(timed=True)
+            elif time.monotonic() >= self._autosave_at:
+                self._save(timed=True)
+        except ExportError as error:
+            logger.error("%s The checkpoint is safe, and training goes on.", error)
+        except (CheckpointError, OSError) as error:
+            # Stopping now would throw away all that was learned since the last checkpoint.
+            logger.error("%s Training goes on, and saving is tried again in %d s.", error, _RETRY_SECONDS)
+            self._autosave_at = time.monotonic() + _RETRY_SECONDS
 
     def save_model(self) -> None:
         try:
             self._settle()
-            if self._recorder.finished_steps and not self._diverged:
-                self.absorb(self._recorder.take(), learn=False)
+            if (uncounted := self._uncounted_steps) and not self._diverged:
+                self.absorb(self._recorder.take(), learn=False, count=uncounted)
             self._summaries.finish(self.step)
         finally:
             if self._diverged:
                 self.step = self._sound.restore()
             # A run that failed before it learned anything leaves nothing in the way of the next try.
             if self.context.training and (self.step or not self.should_still_train):
-                self._save()
+                self._save_for_good()
+
+    def _save_for_good(self) -> None:
+        try:
+            self._save()
+        except CheckpointError as error:
+            if folder := self.model_saver.save_elsewhere(self.step):
+                remedy = f"It is in {folder} instead. Move those files to {self.context.folder}, then use --resume."
+                raise CheckpointError(f"{error} {remedy}") from error
+            raise
 
     def _settle(self) -> None:
         """Waits for learning to reach a point that can be saved."""
@@ -244,7 +282,7 @@ class RLTrainer(Trainer):
         try:
             self.write_checkpoint(timed)
         finally:
-            self._saved_at = time.monotonic()
+            self._autosave_at = time.monotonic() + AUTOSAVE_SECONDS
             self.saves += 1
             self.context.timers.add("saving", time.perf_counter() - started)
 

@@ -24,10 +24,10 @@ class Summaries:
         return sum(self._recent) / len(self._recent) if self._recent else None
 
     def score(self, steps: Steps, step_before: int) -> Episodes:
-        # The mean surprise of the actions taken estimates the entropy, at no cost to acting.
-        surprise = -steps.log_prob.sum(axis=0) / max(steps.acted.sum(), 1)
-        continuous, branches = np.split(surprise, [steps.continuous.shape[1]])
-        self._stats.add_stat("Policy/Entropy", continuous.sum() / max(len(continuous), 1) + branches.sum())
+        if actions := steps.acted.sum():
+            # The mean surprise of the actions taken estimates the entropy, at no cost to acting.
+            continuous, branches = np.split(-steps.log_prob.sum(axis=0) / actions, [steps.continuous.shape[1]])
+            self._stats.add_stat("Policy/Entropy", continuous.sum() / max(len(continuous), 1) + branches.sum())
         episodes = self._scorekeeper.add(steps, step_before)
         self._recent.extend((episodes.reward + episodes.group_reward).tolist())
         return episodes

@@ -1,6 +1,7 @@
 """What the controller knows of a trainer, and what a trainer knows of its run."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +32,9 @@ class TrainerContext:
     demonstrations: Demonstrations | None = None  # Read in the way that this game lays out its images.
     shared_states: tuple[SavedState, ...] = ()  # Of the whole run, such as its lessons.
     status: dict[str, Any] = attrs.field(factory=dict)  # On a resume, the behavior's entry in training_status.json.
+    counts_at_once: bool = False  # A step counts when it is taken, as ticks did, rather than when its segment closes.
     prompt: bool = False  # Report each episode as it ends, because a curriculum is waiting for it.
+    should_stop: Callable[[], bool] = lambda: False  # Once it is true, an update ends at its next gradient step.
 
 
 class Trainer(ABC):
@@ -47,7 +50,8 @@ class Trainer(ABC):
 
     @property
     def should_still_train(self) -> bool:
-        return self.context.training and self.step < self.settings.max_steps
+        # The trainers that counted ticks stopped one past max_steps.
+        return self.context.training and self.step < self.settings.max_steps + self.context.counts_at_once
 
     @abstractmethod
     def act(self, team: int, batch: Batch) -> Choice | None:
