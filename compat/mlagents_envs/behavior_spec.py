@@ -111,6 +111,7 @@ class ActionSpec(NamedTuple):
 
     def _validate_action(self, actions: Any, n_agents: int, name: str) -> ActionTuple:
         """A copy of an `ActionTuple` or a bare array, if it fits. Users' own `BaseEnv` classes call this too."""
+        halves: tuple[Any, Any]
         if isinstance(actions, ActionTuple):
             halves = actions.continuous, actions.discrete
         elif self.continuous_size and self.discrete_branches:

@@ -1,6 +1,4 @@
 import contextlib
-import json
-from types import SimpleNamespace
 
 import pytest
 
@@ -32,16 +30,3 @@ def launch(build, port):
     for env in opened:
         with contextlib.suppress(UnityEnvironmentException):
             env.close()
-
-
-@pytest.fixture
-def account(tmp_path):
-    """Closes an environment, and gives the game's own account of the run."""
-
-    def account(env):
-        env.close()
-        (report,) = [json.loads(path.read_text()) for path in tmp_path.glob("reports/*.json")]
-        assert report["breaches"] == {}
-        return SimpleNamespace(**report)
-
-    return account

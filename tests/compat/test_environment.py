@@ -126,6 +126,10 @@ def test_a_mishap_raises_its_own_exception(launch, mishap, error):
     with pytest.raises(error):
         for _ in range(5):
             env.step()
+    with pytest.raises(exception.UnityException):  # A further step neither hangs nor sends stale actions.
+        env.step()
+    with pytest.raises(error):
+        env.reset()
 
 
 def test_failures_to_start_name_the_arguments_and_free_the_port(build, port, tmp_path):

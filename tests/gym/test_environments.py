@@ -1,5 +1,3 @@
-import json
-
 import numpy as np
 import pytest
 
@@ -29,17 +27,6 @@ def launch(tmp_path):
     yield launch
     for env in opened:
         env.close()
-
-
-@pytest.fixture
-def account(tmp_path):
-    def account(env):
-        env.close()
-        (report,) = [json.loads(path.read_text()) for path in tmp_path.glob("reports/*.json")]
-        assert report["breaches"] == {}
-        return report
-
-    return account
 
 
 def test_gymnasiums_own_check_passes(launch):
@@ -78,8 +65,8 @@ def test_a_vector_of_agents_reports_the_games_episodes(launch, account, options)
     with pytest.raises(ValueError, match="12 agents"):
         env.step(np.ones((2, 12)))
     report = account(env)
-    assert len(totals) > 12 and (report["seed"], report["parameters"]) == (3, [[0, "height", 2]])
-    assert sorted(totals) == pytest.approx(sorted(total for _, total in report["episodes"]["Balance"]), abs=1e-3)
+    assert len(totals) > 12 and (report.seed, report.parameters) == (3, [[0, "height", 2]])
+    assert sorted(totals) == pytest.approx(sorted(total for _, total in report.episodes["Balance"]), abs=1e-3)
 
 
 def test_a_time_limit_truncates(launch):

@@ -19,6 +19,9 @@ logger = logging.getLogger(__name__)
 class Game:
     """Starts out reset, since a game describes its behaviors only with their first observations."""
 
+    _lockstep: Lockstep
+    _untouched: bool  # Still as it was at launch, so that a reset has nothing to do.
+
     def __init__(
         self,
         env: str | os.PathLike[str] | None,

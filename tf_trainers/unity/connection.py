@@ -57,6 +57,10 @@ class Connection:
         self._strays = 0
         self._process = build.launch(port) if build else None
 
+    @property
+    def awaits_reply(self) -> bool:
+        return self._call is not None
+
     def accept(self, call: Call) -> Step | None:
         """Takes a call to this game's port. A step that comes back awaits `step` or `reset`."""
         if self.stage is Stage.AWAITED and (hello := read_hello(call.message)):

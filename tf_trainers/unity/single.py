@@ -5,6 +5,7 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from tf_trainers.errors import GameError
 from tf_trainers.games import Actions, GameStopped
 from tf_trainers.settings import EngineSettings, Sampler
 from tf_trainers.specs import BehaviorId
@@ -40,7 +41,7 @@ class SingleGame:
         hosts = ports.hosts_for("localhost")
         self._server = open_server()
         self._connections: list[Connection] = []  # Empty until the launch, and after the end.
-        self._owed = True  # Whether it is the game's turn, as it still is after Ctrl+C during a wait.
+        self._must_reset = False
         try:
             if build:
                 self.port = port or ports.free_port(hosts)
@@ -69,8 +70,9 @@ class SingleGame:
         self._feed.update(parameters)
 
     def reset(self) -> Step:
-        if self._owed:
+        if not self._connection.awaits_reply:  # As after Ctrl+C during a step.
             self._wait()
+        self._must_reset = False
         values, parameter_frames = self._feed.take()
         frames, self.frames = self.frames + parameter_frames, []
         self._connection.reset(values, frames, self._fast)
@@ -81,6 +83,10 @@ class SingleGame:
 
     def reply(self, actions: Mapping[BehaviorId, Actions]) -> bytes:
         """What `step` would send."""
+        if self._must_reset:
+            raise GameError("The game's last message could not be used, so it cannot be answered. Reset the game.")
+        if not self._connection.awaits_reply:
+            return b""
         frames, self.frames = self.frames, []
         if self._feed.unsent and self.era.has_side_channels:
             frames += self._feed.take()[1]
@@ -88,7 +94,7 @@ class SingleGame:
 
     def exchange(self, reply: bytes) -> Step:
         """After an interrupted step, this only finishes that one."""
-        if not self._owed:
+        if self._connection.awaits_reply:
             self._connection.send(reply)
         step = self._wait()
         self._feed.observe(step.reports)
@@ -103,9 +109,8 @@ class SingleGame:
     def _wait(self) -> Step:
         if not self._connections:
             raise GameStopped("The game has ended.")
-        self._owed = True
         try:
-            step = self._connection.wait(self._server)
+            return self._connection.wait(self._server)
         except GameLostError as loss:
             if self._connection.stage is not Stage.CLOSING:
                 raise
@@ -114,5 +119,6 @@ class SingleGame:
         except GameStopped:
             self.close()
             raise
-        self._owed = False
-        return step
+        except GameError:
+            self._must_reset = True
+            raise

@@ -87,7 +87,7 @@ class UnityEnv(OldGymEnv):
             obs = self.visual_obs = (
                 cameras if self._all_cameras else list(cameras[0]) if self._multiagent else cameras[0]
             )
-        columns = map(np.array, (info.rewards, info.local_done, info.max_reached, info.agents))
-        batched = BatchedStepResult([*info.visual_observations, vectors], *columns, None)  # type: ignore[call-arg]
+        reward, done, max_step, agents = map(np.array, (info.rewards, info.local_done, info.max_reached, info.agents))
+        batched = BatchedStepResult([*info.visual_observations, vectors], reward, done, max_step, agents, None)
         details = {"text_observation": info.text_observations[pick], "brain_info": info, "batched_step_result": batched}
         return obs, info.rewards[pick], info.local_done[pick], details

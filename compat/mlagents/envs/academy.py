@@ -20,7 +20,7 @@ from tf_trainers.unity.lockstep import Lockstep
 from tf_trainers.unity.records import RecordReader
 from tf_trainers.unity.single import SingleGame
 
-_WATCHING = {"width": 1280, "height": 720, "time_scale": 1.0, "target_frame_rate": 60}
+_WATCHING = EngineSettings(width=1280, height=720, time_scale=1, target_frame_rate=60)
 ByBrain = Mapping[str, Any]
 
 
@@ -83,7 +83,7 @@ class Academy(ABC):
     def reset(self, config: Mapping[str, float], train_mode: bool) -> AllBrainInfo:
         if train_mode != self._train_mode:
             self._train_mode = train_mode
-            self._game.set_engine(EngineSettings(**({} if train_mode else _WATCHING)))
+            self._game.set_engine(EngineSettings() if train_mode else _WATCHING)
         self._game.set_parameters({name: ConstantSettings(value=float(value)) for name, value in config.items()})
         return self._counted(self.restart())
 

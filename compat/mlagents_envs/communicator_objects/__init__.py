@@ -1,6 +1,7 @@
 """The `*_pb2` modules. They are built from a table, since generated code would pin a protobuf version."""
 
 import sys
+from operator import attrgetter
 from types import ModuleType
 from typing import Any
 
@@ -18,7 +19,7 @@ def _description() -> descriptor_pb2.FileDescriptorProto:
     """Adds what the table's form cannot say: nesting, maps, enums and the one `oneof`."""
     flat = describe_messages(_FIELDS)
     file = descriptor_pb2.FileDescriptorProto(name=flat.name, syntax=flat.syntax)
-    outer = {}
+    outer: dict[str, descriptor_pb2.DescriptorProto] = {}
     for message in flat.message_type:
         parent, _, message.name = message.name.rpartition(".")
         if parent:
@@ -48,7 +49,7 @@ def _accept_plain_names(message: Any) -> None:
     message.__init__ = lambda self, **given: build(self, **{renamed.get(key, key): given[key] for key in given})
     message.__setattr__ = lambda self, key, value: write(self, renamed.get(key, key), value)
     for plain, name in renamed.items():
-        setattr(message, plain, property(lambda self, name=name: getattr(self, name)))
+        setattr(message, plain, property(attrgetter(name)))
 
 
 def _module(stem: str) -> Any:

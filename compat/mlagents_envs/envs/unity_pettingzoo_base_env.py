@@ -117,7 +117,8 @@ class UnityPettingzooBaseEnv:
                     observations = boxes[0] if len(boxes) == 1 else spaces.Tuple(boxes)
                     self._spaces[behavior] = observations, _action_space(spec.action_spec, self._seed)
                 decisions, endings = self._env.get_steps(behavior)
-                self._turns += [_turn(behavior, step) for step in (*endings.values(), *decisions.values())]
+                self._turns += [_turn(behavior, step) for step in endings.values()]
+                self._turns += [_turn(behavior, step) for step in decisions.values()]
             if self._turns:
                 break
             self._env.step()

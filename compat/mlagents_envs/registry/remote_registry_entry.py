@@ -49,7 +49,8 @@ class RemoteRegistryEntry(BaseRegistryEntry):
         if not builds:
             raise UnityEnvironmentException(f"{self._url} holds no build for this system.")
         arguments = [*(kwargs.get("additional_args") or ()), *self._arguments]
-        return UnityEnvironment(**kwargs | {"file_name": builds[0], "additional_args": arguments})
+        kwargs.update(file_name=builds[0], additional_args=arguments)
+        return UnityEnvironment(**kwargs)
 
 
 def _download(url: str, folder: Path) -> None:
