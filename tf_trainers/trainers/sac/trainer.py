@@ -9,6 +9,7 @@ import numpy as np
 from tf_trainers.experience.episodes import EpisodeTotals
 from tf_trainers.experience.replay import Experience, ReplayBuffer
 from tf_trainers.experience.replay_file import ReplayFile
+from tf_trainers.experience.sequences import batch_rows
 from tf_trainers.experience.steps import Steps
 from tf_trainers.policy.architecture import Architecture, Squash
 from tf_trainers.settings import SACSettings, TrainerSettings
@@ -39,6 +40,15 @@ class SACTrainer(RLTrainer):
             self._replay_file = ReplayFile(context.folder, spec, self.replay)
             if context.resuming and self.hyperparameters.save_replay_buffer:
                 self._replay_file.load(self.step)
+            self._compile()
+
+    def _compile(self) -> None:
+        """Rehearses an update of no gradient steps, so that the first real one does not freeze the game."""
+        no_batches = np.zeros((0, batch_rows(self.hyperparameters.batch_size, self.optimizer.sequence_length)), int)
+        blank = self.replay.ring.resized(1)
+        self.optimizer.update(blank, no_batches, self.step)
+        for signal in self.optimizer.reward_signals.values():
+            signal.update(blank.steps, no_batches)
 
     def create_architecture(self) -> Architecture:
         architecture = super().create_architecture()
