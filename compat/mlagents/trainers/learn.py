@@ -1,0 +1,120 @@
+"""`mlagents-learn` for scripts. Whatever a script has put in place of the names here is what runs."""
+
+import copy
+import json
+import random
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from mlagents.trainers import cli_utils
+from mlagents.trainers.environment_parameter_manager import EnvironmentParameterManager
+from mlagents.trainers.exception import UnityTrainerException
+from mlagents.trainers.moved import other_names
+from mlagents.trainers.settings import RunOptions
+from mlagents.trainers.subprocess_env_manager import EnvFactory, SubprocessEnvManager
+from mlagents.trainers.trainer.trainer_factory import TrainerFactory
+from mlagents.trainers.trainer_controller import TrainerController
+from mlagents.trainers.training_status import GlobalTrainingStatus
+from mlagents_envs.environment import UnityEnvironment
+from mlagents_envs.timers import get_timer_tree
+from tf_trainers import __version__
+from tf_trainers.cli.learn import run_all
+from tf_trainers.cli.reporting import errors_reported
+from tf_trainers.files import write_file
+
+TRAINING_STATUS_FILE_NAME = "training_status.json"
+CommandLineOptions = RunOptions
+
+__getattr__ = other_names(
+    __name__, dict.fromkeys(("StatsReporter", "TensorboardWriter", "ConsoleWriter"), "mlagents.trainers.stats")
+)
+
+
+def main() -> None:
+    with errors_reported():
+        run_cli(parse_command_line())
+
+
+def parse_command_line(argv: Sequence[str] | None = None) -> RunOptions:
+    return RunOptions.from_argparse(cli_utils.parser.parse_args(argv))
+
+
+def run_cli(options: RunOptions) -> None:
+    if options.num_runs > 1:
+        run_all(options)
+    else:
+        seed = options.env_settings.seed
+        run_training(random.SystemRandom().randrange(10_000) if seed == -1 else seed, options)
+
+
+def run_training(run_seed: int, options: Any, num_areas: Any = None, process_queue: Any = None) -> None:
+    """Also takes `(sub_id, run_seed, options, process_queue)`, as from 0.10 to 0.13."""
+    if isinstance(options, int):
+        run_seed, options, num_areas = options, num_areas, None
+    if isinstance(options, dict):
+        raise UnityTrainerException("run_training takes no docopt dictionary. Give it parse_command_line(argv).")
+    options = copy.deepcopy(options)
+    start, env = options.checkpoint_settings, options.env_settings
+    env.seed, env.num_areas = run_seed, num_areas or env.num_areas
+    lessons, folder = EnvironmentParameterManager(options.environment_parameters, run_seed), str(start.write_path)
+    factory = TrainerFactory(options.behaviors, folder, not start.inference, start.resume, run_seed, lessons)
+    controller = TrainerController(factory, folder, start.run_id, lessons, not start.inference, run_seed)
+    controller.run_options = options
+    with ExitStack() as resources:
+        manager = None
+        if (create_environment_factory, UnityEnvironment, SubprocessEnvManager) != _OWN_GAMES:
+            start.run_logs_dir.mkdir(parents=True, exist_ok=True)
+            no_graphics, logs = options.engine_settings.no_graphics, str(start.run_logs_dir.absolute())
+            make = create_environment_factory(env.env_path, no_graphics, run_seed, env.base_port, env.env_args, logs)
+            manager = SubprocessEnvManager(make, options.engine_settings, env.num_envs)
+            resources.callback(manager.close)
+        if process_queue is not None:
+            process_queue.put(True)  # The script waits for this before it starts its next run.
+        controller.start_learning(manager)
+
+
+def create_environment_factory(
+    env_path: str | None,
+    no_graphics: bool,
+    seed: int,
+    start_port: int | None,
+    env_args: Sequence[str] | None,
+    log_folder: str,
+) -> EnvFactory:
+    return lambda worker_id, side_channels: UnityEnvironment(
+        file_name=env_path,
+        worker_id=worker_id,
+        base_port=start_port,
+        seed=seed + worker_id,
+        no_graphics=no_graphics,
+        additional_args=env_args,
+        side_channels=side_channels,
+        log_folder=log_folder,
+    )
+
+
+def get_version_string() -> str:
+    return f"tf-trainers {__version__}"
+
+
+def write_run_options(output_dir: str, run_options: RunOptions) -> None:
+    write_file(Path(output_dir, "configuration.yaml"), yaml.safe_dump(run_options.as_dict(), sort_keys=False))
+
+
+def write_timing_tree(output_dir: str) -> None:
+    write_file(Path(output_dir, "timers.json"), json.dumps(get_timer_tree(), indent=4))
+
+
+def write_training_status(output_dir: str) -> None:
+    GlobalTrainingStatus.save_state(str(Path(output_dir, TRAINING_STATUS_FILE_NAME)))
+
+
+# While a script has replaced none of these, the trainer drives the games itself, which is faster.
+_OWN_GAMES = (create_environment_factory, UnityEnvironment, SubprocessEnvManager)
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The parts that 0.21 moved under `tf`."""

@@ -1,0 +1,147 @@
+import io
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from mlagents_envs.communicator_objects.brain_parameters_pb2 import BrainParametersProto
+from mlagents_envs.communicator_objects.demonstration_meta_pb2 import DemonstrationMetaProto
+
+from mlagents.trainers.agent_processor import AgentManagerQueue
+from mlagents.trainers.behavior_id_utils import BehaviorIdentifiers
+from mlagents.trainers.buffer import AgentBuffer, AgentBufferField, BufferException, BufferKey
+from mlagents.trainers.conversion import to_buffer, to_records, to_spec, to_steps
+from mlagents.trainers.demo_loader import demo_to_buffer, load_demonstration, write_demo
+from mlagents.trainers.ppo.trainer import PPOTrainer, get_gae
+from mlagents.trainers.trajectory import AgentExperience, ObsUtil, Trajectory
+from mlagents_envs.base_env import ActionSpec, BehaviorSpec, DecisionSteps, ObservationSpec
+from tf_trainers.demos import read_demonstration
+from tf_trainers.demos.container import Container
+from tf_trainers.errors import GameError
+from tf_trainers.experience.steps import Ending
+from tf_trainers.sandbox.record import record
+
+SPEC = BehaviorSpec([(1,), (2,)], ActionSpec.create_discrete([2, 3]))
+
+
+def trajectory(first, length, done=False, interrupted=False):
+    """Step n sees n everywhere, and earns n."""
+
+    def obs(n):
+        return [np.full(1, n, np.float32), np.full(2, n, np.float32)]
+
+    log_probs, mask = np.log([0.4, 0.6, 0.2, 0.0001, 0.8]), [[False, False], [False, True, False]]
+    steps = [
+        AgentExperience(obs(n), n, False, np.array([1, 2]), log_probs, None, mask, np.zeros(2), False, None)
+        for n in range(first, first + length)
+    ]
+    steps[-1] = steps[-1]._replace(done=done, interrupted=interrupted)
+    return Trajectory(steps, obs(first + length), "agent", "Mine")
+
+
+@settings(derandomize=True, max_examples=40, deadline=None)
+@given(st.integers(1, 12), st.integers(1, 5))
+def test_sequences_match_slices(size, length):
+    values = list(range(1, size + 1))
+    field = AgentBufferField(values)
+    assert field.get_batch(None, length).tolist() == [0] * (-size % length) + values
+    windows = [value for start in range(size - length + 1) for value in values[start : start + length]]
+    assert field.get_batch(None, length, sequential=False).tolist() == windows
+    with pytest.raises(BufferException):
+        field.get_batch(size + 1, length)
+
+
+def test_a_buffer_keeps_its_fields_aligned():
+    buffer = trajectory(0, 7).to_agentbuffer()
+    buffer.truncate(5, sequence_length=2)
+    buffer.shuffle(2)
+    file, loaded = io.BytesIO(), AgentBuffer()
+    buffer.sample_mini_batch(20, 2).save_to_file(file)
+    loaded.load_from_file(file)
+    rewards = np.array(loaded[BufferKey.ENVIRONMENT_REWARDS])
+    assert {tuple(pair) for pair in rewards.reshape(10, 2)} <= {(3, 4), (5, 6)}
+    np.testing.assert_array_equal(np.array(loaded["vector_obs"])[:, 0], rewards)
+
+
+def test_a_padded_buffer_becomes_segments_and_back():
+    buffer = AgentBuffer()
+    for part in trajectory(1, 3, done=True), trajectory(10, 2):
+        part.to_agentbuffer().resequence_and_append(buffer, training_length=2)
+    steps, rows = to_steps(buffer, to_spec(SPEC), 0)
+    assert rows.tolist() == [0, 1, 2, 3, 5, 6]
+    assert steps.obs[1][:, 1].tolist() == [0, 1, 2, 3, 4, 10, 11, 12]
+    assert steps.acted.tolist() == [0, 1, 1, 1, 0, 1, 1, 0]
+    assert steps.ending[[4, 7]].tolist() == [Ending.DONE, Ending.NONE]
+    assert steps.allowed[1].tolist() == [1, 1, 1, 0, 1]
+    np.testing.assert_allclose(np.exp(steps.log_prob[1]), [0.6, 0.8], rtol=1e-6)
+    assert [after[0] for after in to_buffer(steps)["next_vector_in"]] == [2, 3, 4, 11, 12]
+    del buffer["actions"]
+    with pytest.raises(BufferException, match="'actions'"):
+        to_steps(buffer, to_spec(SPEC), 0)
+
+
+def test_a_trainer_learns_from_a_queue(small, tmp_path):
+    trainer = PPOTrainer("Mine", 5, small(), True, False, 0, tmp_path / "Mine")
+    name = BehaviorIdentifiers.from_name_behavior_id("Mine?team=2")
+    trainer.add_policy(name, trainer.create_policy(name, SPEC))
+    played, published = AgentManagerQueue("Mine"), AgentManagerQueue("Mine")
+    trainer.subscribe_trajectory_queue(played)
+    trainer.publish_policy_queue(published)
+    for part in trajectory(1, 2), trajectory(3, 2, done=True, interrupted=True):
+        played.put(part)
+    trainer.advance()
+    assert (trainer.get_step, list(trainer.reward_buffer), published.empty()) == (4, [10], True)
+    assert not any(trainer.update_buffer["done"])  # A time limit is no true ending.
+    played.put(trajectory(0, 30))
+    trainer.advance()
+    assert published.get_nowait() is trainer.policy and not trainer.update_buffer
+
+    part = trajectory(0, 4)
+    batch, optimizer = part.to_agentbuffer(), trainer.optimizer
+    batch["advantages"], batch["extrinsic_returns"] = [0.0] * 4, [5.0] * 4
+    values, last = optimizer.get_trajectory_value_estimates(batch, part.next_obs, done=True)
+    loss = optimizer.update(batch, 4)["Losses/Value Loss"]
+    assert last == {"extrinsic": 0} and loss == pytest.approx(np.mean((values["extrinsic"] - 5) ** 2), rel=1e-4)
+    assert optimizer.reward_signals["extrinsic"].evaluate_batch(batch).scaled_reward.tolist() == [0, 1, 2, 3]
+    with pytest.warns(DeprecationWarning, match="tf_optimizer_op"):
+        assert optimizer.tf_optimizer is optimizer.tf_optimizer_op
+    with pytest.raises(AttributeError, match=r"graph tensors.*create_optimizer_op"):
+        _ = optimizer.update_batch
+
+
+def test_advantages_by_hand():
+    advantages = get_gae(np.array([1.0, 2.0]), np.array([0.5, 1.0]), value_next=4, gamma=0.5, lambd=0.5)
+    assert advantages.tolist() == [1 + 0.25 * 3, 3]
+
+
+def test_what_an_environment_sends_is_checked_and_turned_channels_last():
+    spec = BehaviorSpec([ObservationSpec((3, 4, 5), (1, 2, 2))], ActionSpec.create_discrete([2]))
+    image = np.random.default_rng(0).random((1, 3, 4, 5), np.float32)
+
+    def convert(obs, mask=None):
+        return to_records(DecisionSteps([obs], np.zeros(1), np.zeros(1), mask), spec)
+
+    assert to_spec(spec).sensors[0].shape == (4, 5, 3)
+    assert convert(image).obs[0][0, 1, 2, 0] == image[0, 0, 1, 2]
+    for cause, arguments in {"shapes": [image[0]], "NaN": [image * np.nan], "mask": [image, [[[True, True]]]]}.items():
+        with pytest.raises(GameError, match=cause):
+            convert(*arguments)
+
+
+def test_demonstrations_as_buffers_and_as_messages(tmp_path):
+    path = record(tmp_path / "first.demo", "--game", "pick", "--protocol", "1.5.0", steps=20)
+    steps = read_demonstration(path).steps
+    spec, buffer = demo_to_buffer(path, 1)
+    np.testing.assert_array_equal(buffer[BufferKey.DISCRETE_ACTION], steps.discrete[steps.acted])
+    np.testing.assert_array_equal(buffer[ObsUtil.get_name_at(0)], steps.obs[0][steps.acted])
+    with pytest.raises(RuntimeError, match="actions"):
+        demo_to_buffer(path, 1, spec._replace(action_spec=ActionSpec.create_continuous(7)))
+
+    loaded_spec, pairs, count = load_demonstration(path)
+    assert loaded_spec.observation_shapes == spec.observation_shapes
+    brain = BrainParametersProto.FromString(Container(path).brain)
+    write_demo(tmp_path / "copy.demo", DemonstrationMetaProto(api_version=1, number_steps=count), brain, pairs)
+    np.testing.assert_equal(read_demonstration(tmp_path / "copy.demo").steps, steps)
+    write_demo(tmp_path / "copy.demo", DemonstrationMetaProto(api_version=9), brain, pairs)
+    with pytest.raises(RuntimeError, match="format version is 9"):
+        load_demonstration(tmp_path / "copy.demo")
