@@ -1,27 +1,14 @@
-"""Reads and runs Barracuda's `.nn` files with NumPy. It shares no code with the writer."""
+"""Runs Barracuda's `.nn` files with NumPy. It shares no code with the writer."""
 
-import io
-import struct
 from functools import reduce
-from types import SimpleNamespace
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from tf_trainers.saving.export.nn_reader import NnFile
 
-class NnModel:
-    def __init__(self, path):
-        self._file = io.BytesIO(path.read_bytes())
-        (self.format,) = self._read("q")
-        self.inputs = dict(self._list(lambda: (self._text(), self._ints())))
-        self.outputs = self._list(self._text)
-        self.memories = self._list(lambda: (self._ints(), self._text(), self._text()))  # Shape, input, output.
-        self.layers = self._list(self._layer)
-        weights = np.frombuffer(self._file.read(), "<f4")
-        for layer in self.layers:
-            layer.tensors = {name: weights[at : at + size].reshape(shape) for name, shape, at, _, size in layer.tensors}
-        self.tensors = {name: value for layer in self.layers for name, value in layer.tensors.items()}
 
+class NnModel(NnFile):
     def run(self, feeds):
         """Every layer's output by name, as [B, H, W, C]. Feeds are [B, n] or [B, H, W, C]."""
         shapes = self.inputs | {name: shape for shape, name, _ in self.memories}
@@ -30,27 +17,6 @@ class NnModel:
         for layer in self.layers:
             values[layer.name] = _LAYERS[layer.type](layer, *(values[name] for name in layer.inputs))
         return values
-
-    def _layer(self):
-        layer = SimpleNamespace(name=self._text())
-        layer.type, layer.activation, _, _ = self._read("4i")
-        layer.pad, layer.stride, layer.pool = self._ints(), self._ints(), self._ints()
-        layer.axis, layer.alpha, layer.beta, _ = self._read("iffi")
-        layer.inputs = self._list(self._text)
-        layer.tensors = self._list(lambda: (self._text(), self._ints(), *self._read("qii")))
-        return layer
-
-    def _read(self, layout):
-        return struct.unpack(f"<{layout}", self._file.read(struct.calcsize(f"<{layout}")))
-
-    def _list(self, item):
-        return [item() for _ in range(*self._read("i"))]
-
-    def _ints(self):
-        return self._list(lambda: self._read("i")[0])
-
-    def _text(self):
-        return self._file.read(*self._read("i")).decode("ascii")
 
 
 def _flatten(layer, x):

@@ -11,33 +11,39 @@ from tf_trainers.errors import ExportError
 from tf_trainers.experience.batch import Choice
 from tf_trainers.policy.policy import Policy
 from tf_trainers.saving.export import tensors
+from tf_trainers.saving.export.model_file import action_sizes, camera_numbers, describe_onnx, load_onnx, plain_name
 from tf_trainers.specs import BehaviorSpec
+
+_TYPES = {"tensor(float)": np.float32, "tensor(int32)": np.int32, "tensor(int64)": np.int64}
 
 
 class OnnxPolicy(Policy):
-    """`deterministic` takes the likeliest action, also from a version 2 file, for which Unity has no such option."""
+    """`deterministic` takes the likeliest action, also from a file for which Unity has no such option."""
 
     def __init__(
         self, path: Path, spec: BehaviorSpec, seed: int = 0, deterministic: bool = False, expose_logits: bool = False
     ) -> None:
         self.path, self.spec, self.deterministic = path, spec, deterministic
         self._rng = np.random.default_rng(seed % 2**32)
+        model = load_onnx(path)
         try:
-            model = onnx.load_model_from_string(path.read_bytes())
-            self.logit_names = _expose_logits(model) if expose_logits else []
+            self.file = describe_onnx(model)
+            self.logit_names = [plain_name(name) for name in _expose_logits(model)] if expose_logits else []
+            if deterministic and not any(name.startswith(tensors.DETERMINISTIC) for name in self.file.outputs):
+                _remove_chance(model)
             self._session = _open(model, self._rng)
         except Exception as error:  # onnxruntime's errors share no base class.
             raise ExportError(f"{path} cannot be read as an ONNX model: {error}") from error
-        self._outputs = [output.name for output in self._session.get_outputs()]
-        self._shapes = {tensor.name: tuple(tensor.shape[1:]) for tensor in self._session.get_inputs()}
-        if not {tensors.VERSION, tensors.MEMORY_SIZE} <= set(self._outputs):
+        self._outputs = [plain_name(output.name) for output in self._session.get_outputs()]
+        self._inputs = {plain_name(tensor.name): tensor for tensor in self._session.get_inputs()}
+        if not {tensors.VERSION, tensors.MEMORY_SIZE} <= set(self.file.constants):
             raise ExportError(f"{path} is no ML-Agents model: it lacks {tensors.VERSION} or {tensors.MEMORY_SIZE}.")
-        # As Sentis does, read the constants by running the model once.
-        blank = self._run({name: np.zeros((1, *shape), np.float32) for name, shape in self._shapes.items()})
-        self.version = int(blank[tensors.VERSION].item())
-        super().__init__(int(blank[tensors.MEMORY_SIZE].item()))
-        self._observations = tensors.observation_inputs(spec, self.version)
-        self._check_fit(blank)
+        self.version, self._state_size = self.file.number(tensors.VERSION), self.file.number(tensors.MEMORY_SIZE)
+        # C# keeps each agent's last choices for a model that asks for them. Here they follow its memory.
+        self._remembers_choices = tensors.PREVIOUS_ACTION in self._inputs
+        super().__init__(self._state_size + self._remembers_choices * len(spec.actions.branches))
+        self._observations = self._observation_inputs()
+        self._check_fit()
 
     def choose(self, obs: tuple[np.ndarray, ...], allowed: np.ndarray, memory: np.ndarray) -> tuple[Choice, np.ndarray]:
         """A model tells neither its draw nor its probability, so those columns of the choice have width 0."""
@@ -49,20 +55,35 @@ class OnnxPolicy(Policy):
         discrete = self.action_output(outputs, tensors.DISCRETE) if actions.branches else nothing
         if actions.branches and self.version == 2:
             discrete = np.stack([self._pick(discrete[:, start:stop]) for start, stop in actions.branch_bounds], axis=1)
-        next_memory = outputs[tensors.MEMORY_OUT].reshape(memory.shape) if self.memory_size else memory
+        state = outputs[tensors.MEMORY_OUT].reshape(rows, -1) if self._state_size else nothing
+        next_memory = np.hstack([state, discrete], dtype=np.float32) if self._remembers_choices else state
         return Choice(continuous, discrete.astype(np.int32), nothing, nothing, memory), next_memory
 
     def run(
         self, obs: Sequence[np.ndarray], allowed: np.ndarray, memory: np.ndarray, epsilon: np.ndarray
     ) -> dict[str, np.ndarray]:
         """Every output of the model. Observations are as the trainer receives them."""
-        feeds = {tensors.MASKS: allowed, tensors.EPSILON: epsilon, tensors.MEMORY_IN: memory[:, None]}
+        state, previous = np.hsplit(memory, [self._state_size])
+        feeds = {
+            tensors.MASKS: allowed,
+            tensors.EPSILON: epsilon,
+            tensors.MEMORY_IN: state.reshape(len(state), *self.file.inputs.get(tensors.MEMORY_IN, [self._state_size])),
+            tensors.PREVIOUS_ACTION: previous,
+            tensors.SEQUENCE_LENGTH: np.array(1),
+            tensors.BATCH_SIZE: np.array(len(allowed)),
+        }
         for name, sensors, _ in self._observations:
             values = np.concatenate([obs[sensor] for sensor in sensors], axis=1)
             if values.dtype == np.uint8:
                 values = values / np.float32(255)
-            feeds[name] = values.transpose(0, 3, 1, 2) if values.ndim == 4 else values
-        return self._run({name: np.ascontiguousarray(feeds[name], np.float32) for name in self._shapes})
+            if values.ndim == 3 and self.file.reorders_entities:
+                values = values.reshape(len(values), *values.shape[:0:-1]).transpose(0, 2, 1)
+            feeds[name] = values.transpose(0, 3, 1, 2) if values.ndim == 4 and not self.file.channels_last else values
+        try:
+            typed = {each.name: np.asarray(feeds[name], _TYPES[each.type], "C") for name, each in self._inputs.items()}
+            return dict(zip(self._outputs, self._session.run(None, typed), strict=True))
+        except Exception as error:
+            raise ExportError(f"{self.path} cannot be run: {error}") from error
 
     def action_output(self, outputs: dict[str, np.ndarray], name: str) -> np.ndarray:
         """The output that C# reads for the continuous or the discrete actions."""
@@ -70,8 +91,15 @@ class OnnxPolicy(Policy):
             name = tensors.DETERMINISTIC + name
         return outputs[name if name in outputs else tensors.ACTION]
 
-    def _run(self, feeds: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-        return dict(zip(self._outputs, self._session.run(self._outputs, feeds), strict=True))
+    def _observation_inputs(self) -> list[tensors.ObservationInput]:
+        """The original numbered its cameras among all sensors from 0.18 on, so only their order counts."""
+        numbers = iter(camera_numbers(self.file))
+        return [
+            each._replace(name=f"{tensors.CAMERA}{number}")
+            if each.name.startswith(tensors.CAMERA) and (number := next(numbers, None)) is not None
+            else each
+            for each in tensors.observation_inputs(self.spec, self.version)
+        ]
 
     def _pick(self, logits: np.ndarray) -> np.ndarray:
         """C#'s sampling: the first choice whose running sum of weights reaches a uniform draw. It ignores masks."""
@@ -81,16 +109,16 @@ class OnnxPolicy(Policy):
         draw = (1 - self._rng.random((len(logits), 1))).astype(np.float32) * running[:, -1:]
         return (running < draw).sum(axis=1)
 
-    def _check_fit(self, outputs: dict[str, np.ndarray]) -> None:
-        actions = self.spec.actions
-        observed = {name: (s[2], s[0], s[1]) if len(s) == 3 else s for name, _, s in self._observations}
+    def _check_fit(self) -> None:
+        actions, shapes = self.spec.actions, self.file.inputs
+        observed = {name: shape for name, _, shape in self._observations}
         offered = observed | {
             tensors.MASKS: (actions.choices,),
             tensors.EPSILON: (actions.continuous,),
-            tensors.MEMORY_IN: (1, self.memory_size),
+            tensors.PREVIOUS_ACTION: (len(actions.branches),),
         }
-        sizes = [(name, self._shapes.get(name), offered.get(name)) for name in self._shapes | observed]
-        continuous, discrete = _action_sizes(outputs)
+        sizes = [(name, shapes.get(name), offered.get(name)) for name in shapes | observed if name != tensors.MEMORY_IN]
+        continuous, discrete = action_sizes(self.file.constants)
         branches = actions.branches if self.version == 3 else (actions.choices,)
         sizes += [("the continuous action", continuous, (actions.continuous,)), ("the branches", discrete, branches)]
         for name, in_model, in_game in sizes:
@@ -99,14 +127,6 @@ class OnnxPolicy(Policy):
                     f"{self.path} does not fit this behavior: for {name}, the model has {_size(in_model)} "
                     f"and the game {_size(in_game)}."
                 )
-
-
-def _action_sizes(outputs: dict[str, np.ndarray]) -> list[tuple[int, ...]]:
-    """The continuous and the discrete sizes that the model declares. The split names win, as in C#."""
-    sizes = [outputs.get(name) for name in (tensors.CONTINUOUS_SIZE, tensors.DISCRETE_SIZES)]
-    if all(size is None for size in sizes) and {tensors.IS_CONTINUOUS, tensors.ACTION_SIZE} <= set(outputs):
-        sizes[0 if outputs[tensors.IS_CONTINUOUS].item() else 1] = outputs[tensors.ACTION_SIZE]
-    return [() if size is None else tuple(size.astype(int).ravel().tolist()) for size in sizes]
 
 
 def _size(shape: tuple[int, ...] | None) -> str:
@@ -121,6 +141,18 @@ def _expose_logits(model: onnx.ModelProto) -> list[str]:
     names = [node.input[0] for node in branches if node and node.op_type == "Multinomial"]
     model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
     return names
+
+
+def _remove_chance(model: onnx.ModelProto) -> None:
+    """For a model that draws its own noise, and has no outputs without it."""
+    for position, node in reversed(list(enumerate(model.graph.node))):
+        if node.op_type == "RandomNormalLike":
+            node.CopyFrom(onnx.helper.make_node("Sub", [*node.input, *node.input], node.output))
+        elif node.op_type == "Multinomial":
+            dtype = next((each.i for each in node.attribute if each.name == "dtype"), onnx.TensorProto.INT32)
+            logits, likeliest = list(node.input), [f"{node.output[0]}/likeliest"]
+            node.CopyFrom(onnx.helper.make_node("Cast", likeliest, node.output, to=dtype))
+            model.graph.node.insert(position, onnx.helper.make_node("ArgMax", logits, likeliest, axis=1))
 
 
 def _open(model: onnx.ModelProto, rng: np.random.Generator) -> onnxruntime.InferenceSession:

@@ -7,6 +7,8 @@ from tf_trainers.specs import BehaviorSpec, SensorKind
 MASKS = "action_masks"
 EPSILON = "epsilon"
 PREVIOUS_ACTION = "prev_action"  # In `.nn` files only. Package 3 cannot fill it, so ONNX files keep it in memory.
+SEQUENCE_LENGTH, BATCH_SIZE = "sequence_length", "batch_size"  # Only the original's files have them.
+VECTOR, CAMERA = "vector_observation", "visual_observation_"  # Version 2's inputs. A camera's ends in its number.
 MEMORY_IN, MEMORY_OUT = "recurrent_in", "recurrent_out"
 MEMORY_HALVES = ("_c", "_h")  # A `.nn` file carries the LSTM's cell and output apart, under these suffixes.
 
@@ -17,6 +19,9 @@ DETERMINISTIC = "deterministic_"  # A prefix for the two above.
 VERSION, MEMORY_SIZE = "version_number", "memory_size"
 IS_CONTINUOUS, ACTION_SIZE = "is_continuous_control", "action_output_shape"
 CONTINUOUS_SIZE, DISCRETE_SIZES = "continuous_action_output_shape", "discrete_action_output_shape"
+# The one kind of number, as NumPy's letter, that Sentis reads each constant as.
+CONSTANT_TYPES = dict.fromkeys((VERSION, MEMORY_SIZE, CONTINUOUS_SIZE, DISCRETE_SIZES), "f")
+CONSTANT_TYPES |= dict.fromkeys((IS_CONTINUOUS, ACTION_SIZE), "i")
 
 
 class ObservationInput(NamedTuple):
@@ -36,8 +41,8 @@ def observation_inputs(spec: BehaviorSpec, version: int) -> list[ObservationInpu
         for kind in (SensorKind.IMAGE, SensorKind.VECTOR)
     )
     for camera, number in enumerate(images):
-        inputs[number] = inputs[number]._replace(name=f"visual_observation_{camera}")
+        inputs[number] = inputs[number]._replace(name=f"{CAMERA}{camera}")
     if vectors:
         size = sum(inputs.pop(number).shape[0] for number in vectors)
-        inputs[vectors[0]] = ObservationInput("vector_observation", vectors, (size,))
+        inputs[vectors[0]] = ObservationInput(VECTOR, vectors, (size,))
     return list(inputs.values())
