@@ -38,8 +38,7 @@ def make_parser() -> argparse.ArgumentParser:
     groups = {section: parser.add_argument_group(title) for section, title in _GROUPS.items()}
     old = parser.add_argument_group("from older versions")
     for section, field in flag_fields():
-        name = field.metadata["flag"] or "--" + field.name.replace("_", "-")
-        (old if field.name in _OLD else groups[section]).add_argument(name, dest=field.name, **_describe(field))
+        add_flag(old if field.name in _OLD else groups[section], field)
 
     groups["torch_settings"].add_argument("--cpu", action="store_true", help="Same as --torch-device cpu.")
     for name, meaning in {
@@ -52,6 +51,11 @@ def make_parser() -> argparse.ArgumentParser:
     for name in ("--torch", "--tensorflow", "--multi-gpu"):
         old.add_argument(name, action="store_true", help="Accepted. Training runs on TensorFlow, on one device.")
     return parser
+
+
+def add_flag(group: argparse._ArgumentGroup, field: "attrs.Attribute[Any]") -> None:
+    name = field.metadata["flag"] or "--" + field.name.replace("_", "-")
+    group.add_argument(name, dest=field.name, **_describe(field))
 
 
 def _describe(field: "attrs.Attribute[Any]") -> dict[str, Any]:

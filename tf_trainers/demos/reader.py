@@ -28,6 +28,7 @@ class Demonstration:
     steps: Steps  # One segment an episode, numbered from 0. `unsquashed` and `log_prob` are not recorded, and zero.
     episodes: int  # With one that was under way when the recording stopped.
     mean_reward: float  # Of the episodes that ended, or of the only one if none did.
+    is_early: bool = False  # Recorded by UnitySDK 0.11 or before.
 
 
 def read_demonstration(
@@ -80,7 +81,7 @@ def _read(
         steps = map_columns(partial(_compact, np.flatnonzero(kept)), steps)
     steps.episode[1:] = np.cumsum(~steps.acted[:-1])
     _blank_closing_rows(steps)
-    return Demonstration(container.name, reader.spec, steps, episodes, mean_reward)
+    return Demonstration(container.name, reader.spec, steps, episodes, mean_reward, container.is_bare)
 
 
 def _row_bytes(spec: BehaviorSpec) -> int:

@@ -79,13 +79,16 @@ def _from_flat_keys(section: Data) -> Data:
     return nested
 
 
-def _refuse_side_file(config: Data) -> None:
+def side_file_kind(config: Data) -> str | None:
+    """The flag that took this file, if it is no trainer config."""
     curricula = (v for k, v in config.items() if isinstance(v, dict) and k not in TOP_LEVEL_KEYS)
     if is_one_curriculum(config) or any(map(is_one_curriculum, curricula)):
-        kind = "curriculum"
-    elif "resampling-interval" in config:
-        kind = "sampler"
-    else:
+        return "curriculum"
+    return "sampler" if "resampling-interval" in config else None
+
+
+def _refuse_side_file(config: Data) -> None:
+    if not (kind := side_file_kind(config)):
         return
     place = getattr(next(iter(config)), "origin", "The config")
     raise ConfigError(f"{place}: this is a {kind} file. Name the trainer's config first, and this one after --{kind}.")

@@ -1,6 +1,6 @@
 """What a run measures, and how people get to see it."""
 
-from tf_trainers.stats.console import BehaviorResult, Progress, console_logging, print_summary
+from tf_trainers.stats.console import BehaviorResult, Progress, console_logging, print_summary, show
 from tf_trainers.stats.curve import plot_learning_curve, read_curve
 from tf_trainers.stats.reporter import Aggregation, StatsPropertyType, StatsReporter, StatsSummary, StatsWriter
 from tf_trainers.stats.timers import Timers
@@ -23,4 +23,5 @@ __all__ = [
     "plot_learning_curve",
     "print_summary",
     "read_curve",
+    "show",
 ]

@@ -28,7 +28,7 @@ def _printable(text: str) -> str:
     return text.encode(encoding, "backslashreplace").decode(encoding)
 
 
-def _print(text: str) -> None:
+def show(text: str) -> None:
     # `print` looks up sys.stdout each time, and the progress bar swaps that for one that writes above the bar.
     with suppress(OSError):  # A closed terminal or pipe must not stop a run from saving.
         print(_printable(text), flush=True)
@@ -36,7 +36,7 @@ def _print(text: str) -> None:
 
 class _ConsoleHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        _print(f"[{record.levelname}] {self.format(record)}")
+        show(f"[{record.levelname}] {self.format(record)}")
 
 
 @contextmanager
@@ -146,4 +146,4 @@ def print_summary(timers: Timers, results: Mapping[str, BehaviorResult]) -> None
         lines.append(f"{name}: step {result.step:,}, {reward}")
         paths = {"model": result.model_path, "curve": result.curve_path}
         lines += [f"  {label}  {path}" for label, path in paths.items() if path]
-    _print("\n".join(lines))
+    show("\n".join(lines))
