@@ -67,7 +67,7 @@ def _progress_bar(paths: Sequence[Path], label: str) -> Iterable[Path]:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="mlagents-migrate",
-        description="Bring an old ML-Agents project's configs, C#, Python and notebooks up to date. "
+        description="Bring an old ML-Agents project's configs, runs, C#, Python and notebooks up to date. "
         "Prints a diff, and lists what needs a person. Changes nothing without --write.",
     )
     add = parser.add_argument
@@ -88,7 +88,7 @@ def _parser() -> argparse.ArgumentParser:
         "--unity-package",
         metavar="V",
         type=_package_version,
-        help="the Unity package to migrate C# to. Default: the one in Packages/manifest.json",
+        help="the Unity package to migrate C# and models to. Default: the one in Packages/manifest.json",
     )
     add("--agents", metavar="N", type=_positive, help="agents per behavior in one scene, to rescale old step counts")
     add(

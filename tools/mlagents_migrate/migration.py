@@ -10,6 +10,7 @@ from mlagents_migrate.csharp import migrate_csharp
 from mlagents_migrate.plan import Plan
 from mlagents_migrate.project import Project
 from mlagents_migrate.python import migrate_python
+from mlagents_migrate.runs import migrate_runs
 
 # Unity ignores folders that start with a dot, so it never compiles the old scripts kept here.
 BACKUP_FOLDER = ".mlagents-migrate"
@@ -22,6 +23,7 @@ def plan_migration(project: Project) -> None:
     migrate_configs(project, commands)
     migrate_csharp(project)
     migrate_python(project)
+    migrate_runs(project)  # Last, since files inside a run may be rewritten before it moves.
 
 
 def apply(plan: Plan, folder: Path) -> Path:
