@@ -36,4 +36,4 @@ class ExtrinsicRewardSignal(RewardSignal):
     title = "Extrinsic"
 
     def evaluate(self, steps: Steps, rows: np.ndarray) -> np.ndarray:
-        return steps.reward[rows]
+        return steps.reward[rows] + steps.group_reward[rows]  # Some agents earn through their group alone.

@@ -1,0 +1,37 @@
+"""What PPO makes of a buffer before it trains on it, on made-up experience."""
+
+from contextlib import closing
+from unittest.mock import Mock
+
+import numpy as np
+import pytest
+
+from tests.segments import make_segments
+from tf_trainers.settings import MemorySettings, NetworkSettings, PPOSettings, TrainerSettings
+from tf_trainers.specs import ActionSpec, BehaviorSpec, SensorSpec
+from tf_trainers.trainers.ppo.trainer import PPOTrainer
+from tf_trainers.trainers.trainer import TrainerContext
+
+SPEC = BehaviorSpec((SensorSpec((3,)),), ActionSpec(2))
+
+
+@pytest.mark.parametrize(("stops_at_done", "future"), [(True, 0), (False, 10)])
+def test_returns_hold_the_groups_reward_and_advantages_leave_out_padding(tmp_path, uncompiled, stops_at_done, future):
+    settings = TrainerSettings(
+        hyperparameters=PPOSettings(batch_size=4, buffer_size=4, lambd=1.0),
+        network_settings=NetworkSettings(hidden_units=4, num_layers=1, memory=MemorySettings(4, 4)),
+    )
+    steps = make_segments(SPEC, [2, 1], memory_size=4)
+    steps.reward[:], steps.group_reward[:] = [1, 0, 0, 2, 0], [0, 4, 0, 1, 0]
+    with closing(PPOTrainer("Toy", SPEC, settings, TrainerContext(tmp_path / "Toy", Mock()))) as trainer:
+        signal = trainer.optimizer.reward_signals["extrinsic"]
+        signal.gamma, signal.stops_at_done = 0.5, stops_at_done
+        head = "critic/extrinsic_value"
+        trainer.policy.session.write({f"{head}/kernel": np.zeros((2, 1)), f"{head}/bias": [10.0]})
+        trainer.optimizer.update = Mock(return_value={})
+        trainer.absorb(steps)
+
+    rollout = trainer.optimizer.update.call_args.args[0]
+    returns = np.array([1 + 4 / 2 + future / 4, 4 + future / 2, 3 + future / 2])
+    np.testing.assert_allclose(rollout.returns[steps.acted, 0], returns, rtol=1e-5)
+    np.testing.assert_allclose(rollout.advantage[steps.acted], (returns - returns.mean()) / returns.std(), rtol=1e-4)
