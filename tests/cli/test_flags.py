@@ -49,7 +49,6 @@ def test_no_flags_and_no_config_give_the_defaults():
         ("--slow --time-scale 2.5", "engine_settings.time_scale", 2.5),
         ("--cpu", "torch_settings.device", "cpu"),
         ("--torch-device cuda:1", "torch_settings.device", "cuda:1"),
-        ("--distributed", "distributed", True),
         ("--docker-target-name vol --env game", "env_settings.env_path", "/vol/game"),
         ("--docker-target-name vol", "checkpoint_settings.write_path", Path("/vol/results/ppo")),
     ],
@@ -112,6 +111,7 @@ def test_flags_for_every_behavior(parse, config):
     [
         ("--num-envs 2", "--env"),
         ("--num-runs 2", "--env"),
+        ("--distributed", "--distributed is not supported"),
         ("--base-port 70000", "from 1 to 65535"),
         ("--time-scale 1,5", "time_scale.*comma"),
         ("--lesson two", "lesson: expected a number"),

@@ -99,7 +99,7 @@ def build_options(config: Data, overrides: Data) -> RunOptions:
     if asks_for_torch:
         logger.info("PyTorch was asked for, but training runs on TensorFlow. A choice of device is honoured.")
     if indirect["multi_gpu"]:
-        logger.warning("--multi-gpu has no effect: training uses one device. To use more machines, see --distributed.")
+        logger.warning("--multi-gpu has no effect: training uses one device.")
     if indirect["lesson"] is not None and options.environment_parameters:
         for parameter in options.environment_parameters.values():
             parameter.first_lesson = min(max(indirect["lesson"], 0), len(parameter.curriculum) - 1)
@@ -151,6 +151,8 @@ def _choose_start(start: CheckpointSettings, typed: CheckpointSettings, flat: bo
 
 
 def _check_games(options: RunOptions) -> None:
+    if options.distributed:
+        raise ConfigError("--distributed is not supported yet. Leave it out, and run more games with --num-envs.")
     for name, count in {"num_envs": options.env_settings.num_envs, "num_runs": options.num_runs}.items():
         if count > 1 and not options.env_settings.env_path:
             raise ConfigError(f"{name} is {count}, but the Unity editor is one game. Name a built game with --env.")
