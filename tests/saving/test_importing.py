@@ -10,9 +10,10 @@ import pytest
 from tests.old_runs import FOLDER, OLD_RUNS, behavior_folder, copy_run
 from tf_trainers.errors import CheckpointError
 from tf_trainers.policy.architecture import Architecture
+from tf_trainers.saving.checkpoint import Checkpoint
 from tf_trainers.saving.importing import GameScale, fit_architecture, in_agent_steps
 from tf_trainers.saving.loading import open_checkpoint
-from tf_trainers.settings import NetworkSettings
+from tf_trainers.settings import EncoderType, MemorySettings, NetworkSettings
 from tf_trainers.specs import ActionSpec, BehaviorSpec, SensorSpec
 
 
@@ -165,3 +166,21 @@ def test_a_misfit_stops_a_resume_and_only_warns_a_new_run(today, trainer, messag
         fit_architecture(checkpoint, today, trainer, resuming=True)
     assert fit_architecture(checkpoint, today, trainer, resuming=False).spec == today.spec
     assert "weights that fit" in caplog.text
+
+
+@pytest.mark.parametrize("edit", [{"normalize": False}, {"num_layers": 1}, {"memory": None}])
+def test_a_stage_left_out_of_our_own_network_is_named_although_every_weight_fits(edit, tmp_path, caplog):
+    spec = BehaviorSpec((SensorSpec((3,)),), ActionSpec(2))
+    trained = NetworkSettings(normalize=True, hidden_units=8, memory=MemorySettings(memory_size=16))
+    checkpoint = Checkpoint(tmp_path, Architecture.from_settings(trained, spec), 1, {})
+
+    def fit(resuming, **changes):
+        today = Architecture.from_settings(attrs.evolve(trained, **changes), spec)
+        assert fit_architecture(checkpoint, today, "ppo", resuming) == today
+
+    fit(True, vis_encode_type=EncoderType.RESNET)
+    assert not caplog.text
+    with pytest.raises(CheckpointError, match="was trained with hidden_units 8, num_layers 2, normalize true"):
+        fit(True, **edit)
+    fit(False, **edit)
+    assert "will not play as they did" in caplog.text

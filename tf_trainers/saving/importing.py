@@ -42,6 +42,7 @@ def fit_architecture(
     """
     stored = checkpoint.architecture
     if not stored.imported:
+        _check_same_actor(checkpoint, configured.actor, resuming)
         return configured
     trained_with = "ppo" if checkpoint.trainer == IMITATION else checkpoint.trainer
     if trainer and trained_with not in ("", trainer):
@@ -63,6 +64,21 @@ def fit_architecture(
     if (then := _describe_plan(stored.actor)) != (now := _describe_plan(configured.actor)):
         logger.warning("The policy keeps the network that it was trained with (%s), not the config's (%s).", then, now)
     return attrs.evolve(stored, spec=configured.spec, critic=critic)
+
+
+def _check_same_actor(checkpoint: Checkpoint, configured: BodyPlan, resuming: bool) -> None:
+    """With a stage left out, such as a layer or the normalizer, every weight still fits but means something else."""
+    stored = checkpoint.architecture.actor
+    # Another image encoder shows in the shapes of its weights, and is of no account without a camera.
+    if attrs.evolve(stored, image_encoder=configured.image_encoder) == configured:
+        return
+    then, now = _describe_plan(stored), _describe_plan(configured)
+    if then == now:  # The sensors have changed, which the shapes also show.
+        return
+    problem = f"{checkpoint.source} was trained with {then}, and the config asks for {now}."
+    if resuming:
+        raise CheckpointError(f"{problem} Restore those network_settings, or start a new run with --initialize-from.")
+    logger.warning("%s The weights that fit are taken, but will not play as they did.", problem)
 
 
 def in_agent_steps(checkpoint: Checkpoint, scale: GameScale) -> Checkpoint:
