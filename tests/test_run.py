@@ -68,10 +68,18 @@ def test_a_run_leaves_the_originals_output_and_the_same_seed_repeats_it(play, ca
     assert len(summaries.seen) == len(re.findall(line, capsys.readouterr().out)) == 4
 
 
-def test_a_late_behavior_trains_on_defaults_and_a_finished_one_stops_changing(play, capsys):
+def test_a_late_behavior_trains_on_defaults_and_a_finished_one_stops_changing(play, tmp_path):
     config = {"behaviors": {"Pick": SMALL | {"trainer_type": "ppo"}, "Recal": {"max_steps": 1}}}
     config["default_settings"] = {"max_steps": 6000, "summary_freq": 1000}
-    run = play("pick,recall", "--late 400", config=config, num_envs=2)
+    exported = []
+
+    class Watcher(StatsWriter):
+        def write_stats(self, category, values, step):
+            if (category, step) == ("Recall", 6000):
+                exported.extend(model.name for model in tmp_path.glob("results/run/*.onnx"))
+
+    run = play("pick,recall", "--late 400", config=config, num_envs=2, stats_writers=[Watcher()])
+    assert exported == ["Pick.onnx"]  # Its model does not wait for the other behavior.
     assert run.results["Recall"].step >= 6000
     pick = open_checkpoint(run.folder / "Pick")
     assert 1600 <= pick.step == pick.variables["normalization_steps"] < 1800

@@ -90,12 +90,12 @@ class Behaviors:
         for name, trainer in self.trainers.items():
             saves = trainer.saves
             episodes = trainer.advance()
+            if trainer.saves != saves:
+                self._write_records()
             if episodes is None:
                 continue
             max_steps = trainer.settings.max_steps
             self.progress.update(name, trainer.step, max_steps, trainer.reward)
-            if trainer.saves != saves:
-                self._write_records()
             change = self.curriculum.observe(name, episodes.reward, trainer.step / max(max_steps, 1), trainer.elo)
             if change:
                 self.games.set_parameters(self.curriculum.samplers())

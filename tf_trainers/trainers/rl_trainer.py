@@ -44,9 +44,8 @@ class RLTrainer(Trainer):
         self.behavior_name, self.spec, self.settings, self.context = behavior_name, spec, settings, context
         self.stats = context.stats
         self.model_saver = self.create_model_saver(settings, context.folder, context.resuming)
-        deterministic = settings.network_settings.deterministic
         architecture = self.model_saver.choose_architecture(self.create_architecture(), context.scale, context.training)
-        self.policy = TFPolicy(architecture, context.seed, deterministic, context.device, context.demonstrations)
+        self.policy = self.create_policy(architecture)
         self.policy.session.should_stop = context.should_stop
         self.rng = self.policy.spawn_rng()
         self.model_saver.register(self.policy)
@@ -60,6 +59,7 @@ class RLTrainer(Trainer):
         self._summaries = Summaries(self.stats, settings.summary_freq, context.training)
         self._sound = SoundWeights(self.policy.session, self.step)
         self._diverged = False
+        self._just_finished = False
         self._autosave_at = time.monotonic() + AUTOSAVE_SECONDS
         self._learner = (
             ThreadedLearner(self._learn, self.policy, context.timers, self.most_lag)
@@ -77,6 +77,10 @@ class RLTrainer(Trainer):
 
     def create_architecture(self) -> Architecture:
         return Architecture.from_settings(self.settings.network_settings, self.spec)
+
+    def create_policy(self, architecture: Architecture) -> TFPolicy:
+        context, deterministic = self.context, self.settings.network_settings.deterministic
+        return TFPolicy(architecture, context.seed, deterministic, context.device, context.demonstrations)
 
     @abstractmethod
     def create_optimizer(self) -> TFOptimizer: ...
@@ -142,6 +146,9 @@ class RLTrainer(Trainer):
         self._recorder.abandon(game)
 
     def advance(self) -> Episodes | None:
+        if self._just_finished:  # The run goes on for other behaviors, perhaps for days.
+            self._just_finished = False
+            self._try_to_save()
         uncounted = self._uncounted_steps
         if not (uncounted and self._is_worth_taking(uncounted)):
             return None
@@ -178,6 +185,7 @@ class RLTrainer(Trainer):
             self._summaries.write_due(episodes, before, self.step)
         if learning and self.should_still_train:
             self._save_if_due(before)
+        self._just_finished = learning and not self.should_still_train
         return episodes
 
     def _learn(self, steps: Steps, step: int) -> None:
@@ -233,11 +241,14 @@ class RLTrainer(Trainer):
 
     def _save_if_due(self, step_before: int) -> None:
         interval = self.settings.checkpoint_interval
+        if self.step // interval > step_before // interval:
+            self._try_to_save()
+        elif time.monotonic() >= self._autosave_at:
+            self._try_to_save(timed=True)
+
+    def _try_to_save(self, timed: bool = False) -> None:
         try:
-            if self.step // interval > step_before // interval:
-                self._save()
-            elif time.monotonic() >= self._autosave_at:
-                self._save(timed=True)
+            self._save(timed)
         except ExportError as error:
             logger.error("%s The checkpoint is safe, and training goes on.", error)
         except (CheckpointError, OSError) as error:
