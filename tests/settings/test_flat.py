@@ -86,7 +86,8 @@ def test_offline_bc_takes_its_cloning_steps_and_no_others(load, connect):
     assert (settings.trainer_type, ppo.num_epoch, ppo.learning_rate_schedule) == ("ppo", 0, "constant")
     assert (cloning.demo_path, cloning.strength, cloning.steps) == ("a.demo", 1, 0)
     batches_per_update = cloning.num_epoch * cloning.samples_per_update / 32
-    assert batches_per_update / (ppo.buffer_size / 12) == 5
+    assert batches_per_update / settings.time_horizon == 5
+    assert ppo.buffer_size + 1 == 12 * settings.time_horizon  # One segment from each agent brings an update.
 
 
 FLAT = """

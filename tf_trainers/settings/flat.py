@@ -3,7 +3,6 @@
 The functions here are pure. A `version` is that of the trainer which the section was written for.
 """
 
-import math
 import re
 from collections.abc import Container
 
@@ -207,11 +206,12 @@ def _self_play(section: Data, version: Version, nested: Data) -> Data:
 def _pure_cloning(section: Data, hyperparameters: Data, per_tick: int) -> Data:
     """PPO with no epochs of its own only paces the cloning, which takes batches_per_epoch steps for each tick."""
     batch_size = _count(hyperparameters, "batch_size", PPOSettings().batch_size)
-    ticks_per_update = max(64, math.ceil(batch_size / per_tick))
+    ticks_per_update = max(64, batch_size // per_tick + 1)
+    buffer_size = ticks_per_update * per_tick - 1  # It has to overflow, or the update would wait for twice as long.
     return {
         "trainer_type": "ppo",
         "hyperparameters": _pick(hyperparameters, ("batch_size", "learning_rate"))
-        | {"buffer_size": ticks_per_update * per_tick, "num_epoch": 0, "learning_rate_schedule": "constant"},
+        | {"buffer_size": buffer_size, "num_epoch": 0, "learning_rate_schedule": "constant"},
         "time_horizon": ticks_per_update,
         "behavioral_cloning": _pick(section, ("demo_path",))
         | {"num_epoch": ticks_per_update, "samples_per_update": batch_size * _count(section, "batches_per_epoch", 10)},
