@@ -1,5 +1,6 @@
 from types import SimpleNamespace
 
+import attrs
 import numpy as np
 import pytest
 
@@ -27,12 +28,14 @@ def episodes(count, length):
 def make(uncompiled):
     policies = []
 
-    def make(demos, hyperparameters=None, length=1, **settings):
+    def make(demos, hyperparameters=None, length=1, previous_action=False, **settings):
         network = NetworkSettings(
             hidden_units=8, num_layers=1, memory=MemorySettings(length, 16) if length > 1 else None
         )
         source = SimpleNamespace(load=lambda path: demos)
-        policies.append(policy := TFPolicy(Architecture.from_settings(network, SPEC), 0, demonstrations=source))
+        plain = Architecture.from_settings(network, SPEC)
+        architecture = attrs.evolve(plain, actor=attrs.evolve(plain.actor, previous_action=previous_action))
+        policies.append(policy := TFPolicy(architecture, 0, demonstrations=source))
         cloning = BehavioralCloningSettings("expert.demo", **settings)
         hyperparameters = hyperparameters or PPOSettings(batch_size=20, learning_rate=0.01)
         with policy.session.building():
@@ -112,6 +115,15 @@ def test_a_sequence_in_mid_episode_starts_from_the_memory_of_what_came_before(ma
     for step in range(40):
         loss = cloning.update(step)[LOSS]
     assert loss < 0.01  # From a blank memory, the second sequence could only guess: log(2) / 8, or 0.087.
+
+
+def test_an_old_policy_is_shown_the_experts_previous_action(make):
+    demos = episodes(10, 4)
+    demos.discrete[:, 0] = np.where(demos.acted, demos.episode % 4, 0)  # Nothing observed tells which.
+    _, cloning = make(demos, length=4, previous_action=True)
+    for step in range(40):
+        loss = cloning.update(step)[LOSS]
+    assert loss < 0.2  # Guessing every step costs log(4) / 4, or 0.35, and guessing only the first 0.087.
 
 
 def test_the_old_offline_trainer_learns_by_cloning_alone(play, tmp_path):

@@ -59,7 +59,8 @@ class BCModule:
         self._gradient_steps = GradientSteps(policy.session, self._gradient_step, policy.compiled)
         self._unroll = Unroller(policy, self._remember, policy.actor.memory_size, sequence_length)
         starts_mid_episode = len(self._sequences) > len(demos.segments()[0])
-        self._needs_memories = self._memories_stale = policy.actor.memory_size > 0 and starts_mid_episode
+        has_past = starts_mid_episode or bool(policy.actor.body.remembered)  # Previous actions travel in the memory.
+        self._needs_memories = self._memories_stale = policy.actor.memory_size > 0 and has_past
 
     def learning_rate(self, step: int) -> float:
         return self._start_rate * (max(1 - step / self._fade_steps, 0) if self._fade_steps else 1)
