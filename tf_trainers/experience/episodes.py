@@ -35,8 +35,6 @@ class Episodes(NamedTuple):
     reward: np.ndarray
     group_reward: np.ndarray
     length: np.ndarray
-    last_reward: np.ndarray  # Own plus group reward for the final action, whose sign tells a win from a loss.
-    interrupted: np.ndarray
     counted_from: np.ndarray  # The behavior's step count before the episode's last segment was added.
 
 
@@ -53,7 +51,5 @@ class Scorekeeper:
             reward=totals[:, 0],
             group_reward=totals[:, 1],
             length=totals[:, 2],
-            last_reward=steps.reward[closing - 1] + steps.group_reward[closing - 1],
-            interrupted=steps.ending[closing] == Ending.INTERRUPTED,
             counted_from=step_before + steps_before,
         )
