@@ -8,8 +8,11 @@ import numpy as np
 
 from tf_trainers.graph.session import Session
 from tf_trainers.graph.tensorflow import Tensor, tf
+from tf_trainers.memory import require_memory
 
 Initializer = Callable[[np.random.Generator, tuple[int, ...]], np.ndarray]
+
+_BYTES_PER_WEIGHT = 4 * 5  # Itself, its gradient, Adam's two moments, and the copy of the last sound weights.
 
 
 def zeros(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
@@ -40,7 +43,7 @@ class Weights:
 
     session: Session
     prefix: str = ""
-    flatten_channels_first: bool = False  # The same function, in the form that Unity's importers need.
+    for_onnx: bool = False  # The same function, in the form that Unity's importers need.
 
     def __truediv__(self, name: str) -> "Weights":
         return replace(self, prefix=f"{self.prefix}{name}/")
@@ -48,6 +51,7 @@ class Weights:
     def get(self, name: str, shape: tuple[int, ...], initializer: Initializer) -> tf.Variable:
         name = self.prefix + name
         if name not in self.session.variables:
+            _require_room(math.prod(shape))
             self.session.add_variable(name, np.asarray(initializer(self.session.rng, shape), np.float32))
         return self.session.variables[name]
 
@@ -58,8 +62,20 @@ class Weights:
         return [value for name, value in self.session.variables.items() if name not in known and value.trainable]
 
 
+def _require_room(weights: int) -> None:
+    remedy = "Lower hidden_units, num_layers or memory_size, or make the observations smaller."
+    require_memory(weights * _BYTES_PER_WEIGHT, f"Training a network of {weights:,} weights or more", remedy)
+
+
 def swish(x: Tensor) -> Tensor:
     return x * tf.sigmoid(x)
+
+
+def layer_norm(x: Tensor) -> Tensor:
+    """Over the last axis, with no weights of its own."""
+    last = x.shape.rank - 1
+    centred = x - tf.reduce_mean(x, last, keepdims=True)
+    return centred / tf.sqrt(tf.reduce_mean(centred * centred, last, keepdims=True) + 1e-5)
 
 
 def width(part: Tensor) -> int:
@@ -76,7 +92,7 @@ def project(weights: Weights, parts: Sequence[Tensor], kernel: Tensor) -> Tensor
         size = width(part)
         rows = kernel if size == kernel.shape[0] else kernel[start : start + size]
         start += size
-        if part.shape.rank == 4 and weights.flatten_channels_first:
+        if part.shape.rank == 4 and weights.for_onnx:
             rows = tf.reshape(tf.transpose(tf.reshape(rows, [*part.shape[1:], -1]), [2, 0, 1, 3]), rows.shape)
             part = tf.transpose(part, [0, 3, 1, 2])
         products.append(tf.matmul(part if part.shape.rank == 2 else tf.reshape(part, [-1, size]), rows))
@@ -94,6 +110,7 @@ def hidden_layers(
     weights: Weights, parts: Sequence[Tensor], count: int, units: int, activation: Callable[[Tensor], Tensor] = swish
 ) -> list[Tensor]:
     """One part of `units`, or the parts as they came if `count` is 0."""
+    _require_room(max(count - 1, 0) * units**2)  # Before the minutes that drawing them would take.
     for layer in range(count):
         parts = [activation(dense(weights / f"hidden_{layer}", parts, units, fan_in(1.0)))]
     return list(parts)

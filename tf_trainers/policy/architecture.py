@@ -4,9 +4,9 @@ from enum import Enum
 
 import attrs
 
-from tf_trainers.errors import ConfigError, GameError
+from tf_trainers.errors import GameError
 from tf_trainers.graph.body import BodyPlan
-from tf_trainers.settings import ConditioningType, EncoderType, NetworkSettings
+from tf_trainers.settings import EncoderType, NetworkSettings
 from tf_trainers.specs import BehaviorSpec, SensorKind
 
 
@@ -25,6 +25,9 @@ class Architecture:
     squash: Squash = Squash.CLIP
     std_from_layer: bool = False  # Otherwise the spread is the same for every observation.
     probability_floor: float = 0.0  # Added to each choice's probability before masking, as the original did.
+    branch_bias: bool = False  # The PyTorch trainer's branches have one.
+    clips_log_std: bool = True  # To -20..2. The PyTorch trainer's PPO did not.
+    q_shares_encoders: bool = True  # Whether SAC's Q networks read what V's cameras make, as in TensorFlow runs.
     imported: bool = False  # These are the original's networks, which no config can change.
 
     @classmethod
@@ -33,11 +36,6 @@ class Architecture:
             raise GameError("The behavior has no observations. Give its agents a sensor or a vector observation.")
         if not (spec.actions.continuous or spec.actions.branches):
             raise GameError("The behavior has no actions. Set them in its Behavior Parameters.")
-        for sensor in spec.sensors:
-            if sensor.kind == SensorKind.ENTITIES:
-                raise ConfigError(f"The buffer sensor {sensor.name!r} is not supported yet.")
-            if sensor.is_goal and settings.goal_conditioning_type == ConditioningType.HYPER:
-                raise ConfigError("goal_conditioning_type: hyper is not supported yet. Set it to none.")
         body = BodyPlan.from_settings(settings, spec)
         return cls(spec, actor=body, critic=body)
 

@@ -32,7 +32,9 @@ class Networks:
         memory_weights = self.weights / (memory_scope or f"{scope}/lstm")
         normalizer = self.normalizer if plan.normalize else None
         remembered = self.spec.actions.branches if plan.previous_action else ()
-        return Body(plan, self.weights / scope, memory_weights, normalizer, remembered=remembered)
+        return Body(
+            plan, self.weights / scope, memory_weights, normalizer, remembered=remembered, sensors=self.spec.sensors
+        )
 
 
 class Actor:
@@ -63,7 +65,7 @@ class Actor:
         for branch, (start, stop) in enumerate(self._actions.branch_bounds):
             scope = weights / (f"dense_{branch}" if branch else "dense")
             mask = allowed if stop - start == self._actions.choices else allowed[:, start:stop]
-            scores = dense(scope, features, stop - start, small, bias=False)
+            scores = dense(scope, features, stop - start, small, bias=self._architecture.branch_bias)
             if floor := self._architecture.probability_floor:
                 scores = tf.math.log(tf.nn.softmax(scores) + floor)
             logits.append(mask_logits(scores, mask))
@@ -74,7 +76,9 @@ class Actor:
             log_std = dense(weights / "log_std", features, size, small)
         else:
             log_std = weights.get("log_std", (size,), zeros)
-        return ActionDistribution(mean, tf.maximum(tf.minimum(log_std, 2.0), -20.0), logits)
+        if self._architecture.clips_log_std:
+            log_std = tf.maximum(tf.minimum(log_std, 2.0), -20.0)
+        return ActionDistribution(mean, tf.convert_to_tensor(log_std), logits)
 
     def remember(self, memory: Tensor, discrete: Tensor) -> Tensor:
         """The memory going into the next step, from the memory after this one and the choices that were drawn."""

@@ -22,6 +22,8 @@ class CuriosityRewardSignal(LearnedRewardSignal):
 
     def adapt_plan(self, plan: BodyPlan) -> BodyPlan:
         """Each input has features of its own. A camera's convolutions count as its first layer."""
+        if plan.hypernetwork:  # The goal acts on the trunk, so that stays.
+            return plan
         layers = max(self.network_settings.num_layers, 1)
         return attrs.evolve(plan, camera_layers=max(layers - 1, 1), vector_layers=layers, trunk_layers=0)
 

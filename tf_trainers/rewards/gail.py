@@ -8,10 +8,11 @@ import numpy as np
 from tf_trainers.experience.steps import Column, Steps
 from tf_trainers.graph.body import BodyPlan
 from tf_trainers.graph.descent import OptimizerFactory, masked_mean
+from tf_trainers.graph.hypernetwork import conditioned_dense
 from tf_trainers.graph.layers import dense, fan_in, swish, width
 from tf_trainers.graph.tensorflow import Tensor, tf
 from tf_trainers.policy.tf_policy import TFPolicy
-from tf_trainers.rewards.learned import LearnedRewardSignal, Transitions, encode, stacked
+from tf_trainers.rewards.learned import LearnedRewardSignal, Transitions, stacked
 from tf_trainers.settings import GAILSettings
 
 _EPSILON = 1e-7
@@ -96,7 +97,8 @@ class GAILRewardSignal(LearnedRewardSignal):
         return stats | {"Losses/GAIL Loss": loss}
 
     def _inputs(self, batch: Transitions) -> Tensor:
-        features = encode(self.body, batch.obs)
+        parts = self.body.encode(batch.obs)
+        self._part_sizes, features = [*map(width, parts)], tf.concat(parts, axis=1)
         if not self._use_actions:
             return features
         return tf.concat([features, self.action_vector(batch), tf.cast(batch.done, tf.float32)[:, None]], axis=1)
@@ -104,8 +106,14 @@ class GAILRewardSignal(LearnedRewardSignal):
     def _discriminate(self, inputs: Tensor, noise: Tensor = None) -> tuple[Tensor, Tensor]:
         """The log-odds [N] that each step is the expert's, and the code that they rest on, before any noise."""
         weights, code = self._root / "GAIL_model", inputs
-        for layer in range(1, max(self.network_settings.num_layers, 1) + 1):
-            code = swish(dense(weights / f"gail_d_hidden_{layer}", [code], self.network_settings.hidden_units))
+        layers, units = max(self.network_settings.num_layers, 1), self.network_settings.hidden_units
+        for layer in range(1, layers + 1):
+            scope = weights / f"gail_d_hidden_{layer}"
+            if layer == layers and self.body.plan.hypernetwork:
+                goal = self.body.goal(tf.split(inputs[:, : sum(self._part_sizes)], self._part_sizes, axis=1))
+                code = swish(conditioned_dense(scope, [code], goal, units))
+            else:
+                code = swish(dense(scope, [code], units))
         if self._use_vail:
             code = dense(weights / "gail_z_mean", [code], _CODE_SIZE, fan_in(0.01))
         drawn = code + self._sigma * noise if self._use_vail and noise is not None else code

@@ -24,7 +24,7 @@ class ExportGraph:
         self._state_size = architecture.actor.memory_size  # The LSTM's own.
         self.session = Session(device="cpu", optimized=False)
         with self.session.building():
-            scope = Weights(self.session, flatten_channels_first=kind.suffix == ONNX)
+            scope = Weights(self.session, for_onnx=kind.suffix == ONNX)
             self._actor = Actor(Networks(scope, architecture.spec), architecture, create_now=False)
             self.outputs: dict[str, Tensor] = self._build()
         self.session.write({name: _weight(weights, name, self.session) for name in self.session.variables})
@@ -38,6 +38,8 @@ class ExportGraph:
     def _build(self) -> dict[str, Tensor]:
         inputs = tensors.observation_inputs(self.architecture.spec, self.kind.version)
         obs = [_input(name, *shape) for name, _, shape in inputs]
+        if self.kind.reorders_entities:
+            obs = [_from_barracuda(sensor) if sensor.shape.rank == 3 else sensor for sensor in obs]
         distribution, memory = self._actor(obs, _input(tensors.MASKS, self._actions.choices), self._memory_input())
         results = self._continuous(distribution) | self._discrete(distribution)
         results |= self._memory_outputs(memory, results.get(tensors.DISCRETE))
@@ -112,6 +114,11 @@ class ExportGraph:
 def _input(name: str, *shape: int) -> Tensor:
     """No output depends on an input of size 0, so freezing drops it."""
     return v1.placeholder(tf.float32, (None, *shape), name)
+
+
+def _from_barracuda(entities: Tensor) -> Tensor:
+    """C# writes entity after entity, into a tensor that Barracuda stores with its last two axes swapped."""
+    return tf.reshape(tf.transpose(entities, [0, 2, 1]), [-1, *entities.shape[1:]])
 
 
 def _weight(weights: Mapping[str, np.ndarray], name: str, session: Session) -> np.ndarray:

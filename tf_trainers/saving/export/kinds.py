@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 from tf_trainers.errors import ExportError
-from tf_trainers.specs import Version
+from tf_trainers.specs import SensorKind, Version
 
 if TYPE_CHECKING:
     from tf_trainers.policy.architecture import Architecture
@@ -15,6 +15,7 @@ ONNX, NN = ".onnx", ".nn"
 
 _SPLIT_NAMES: Version = (1, 7, 0)
 _VERSION_3: Version = (2, 0, 0)
+_SENTIS: Version = (3, 0, 0)
 
 
 class ModelKind(NamedTuple):
@@ -25,6 +26,9 @@ class ModelKind(NamedTuple):
     split_names: bool  # `continuous_actions` and `discrete_actions`, rather than `action`.
     has_branches: bool
     has_memory: bool
+    has_entities: bool = False
+    reorders_entities: bool = False  # Barracuda hands a buffer sensor over with its axes mixed up, and Sentis does not.
+    has_hypernetwork: bool = False
 
 
 class _Rule(NamedTuple):
@@ -34,7 +38,13 @@ class _Rule(NamedTuple):
     before: Version | None = None
 
 
+_FITS_NN = _Rule(
+    lambda kind: kind.suffix == NN and (kind.has_entities or kind.has_hypernetwork),
+    "a .nn file cannot hold attention or a hypernetwork, so use the .onnx",
+    before=(0, 0, 0),
+)
 _RULES = [
+    _FITS_NN,
     _Rule(lambda _: True, "UnitySDK reads only TensorFlowSharp's .bytes files before 0.7", since=(0, 7, 0)),
     _Rule(lambda kind: kind.suffix == ONNX, "ONNX files load from package 0.14 on", since=(0, 14, 0)),
     _Rule(
@@ -58,7 +68,18 @@ _RULES = [
         "version 2 models with memory are refused from package 2.0 on",
         before=_VERSION_3,
     ),
-    _Rule(lambda kind: kind.suffix == NN, ".nn files are not read from package 3.0 on", before=(3, 0, 0)),
+    _Rule(lambda kind: kind.suffix == NN, ".nn files are not read from package 3.0 on", before=_SENTIS),
+    _Rule(lambda kind: kind.has_entities, "buffer sensors are read from package 1.8 on", since=(1, 8, 0)),
+    _Rule(
+        lambda kind: kind.reorders_entities,
+        "it reads buffer sensors in Barracuda's order, which is wrong from package 3.0 on",
+        before=_SENTIS,
+    ),
+    _Rule(
+        lambda kind: kind.has_entities and not kind.reorders_entities,
+        "it reads buffer sensors in Sentis's order, which is wrong before package 3.0",
+        since=_SENTIS,
+    ),
 ]
 
 
@@ -89,14 +110,30 @@ def kinds_for(architecture: Architecture, package: Version) -> list[ModelKind]:
             "Upgrade the game to package 1.7 or later."
         )
     suffixes = [ONNX, NN] if package < _VERSION_3 else [ONNX]
-    return [_closest_kind(architecture, package, suffix) for suffix in suffixes]
+    kinds = [_closest_kind(architecture, package, suffix) for suffix in suffixes]
+    return [kind for kind in kinds if not _FITS_NN.concerns(kind)]
+
+
+def version_2(architecture: Architecture, kind: ModelKind) -> ModelKind:
+    """The same model under the older contract."""
+    return kind._replace(version=2, split_names=_is_hybrid(architecture))
 
 
 def _closest_kind(architecture: Architecture, package: Version, suffix: str) -> ModelKind:
     has_memory = architecture.actor.memory_size > 0
     version = 3 if suffix == ONNX and (has_memory or package >= _VERSION_3) else 2
     split_names = version == 3 or _is_hybrid(architecture)
-    return ModelKind(suffix, version, split_names, bool(architecture.spec.actions.branches), has_memory)
+    has_entities = any(sensor.kind == SensorKind.ENTITIES for sensor in architecture.spec.sensors)
+    return ModelKind(
+        suffix,
+        version,
+        split_names,
+        has_branches=bool(architecture.spec.actions.branches),
+        has_memory=has_memory,
+        has_entities=has_entities,
+        reorders_entities=has_entities and package < _SENTIS,
+        has_hypernetwork=architecture.actor.hypernetwork,
+    )
 
 
 def _is_hybrid(architecture: Architecture) -> bool:

@@ -14,6 +14,7 @@ from tf_trainers.graph.tensorflow import tf
 from tf_trainers.saving.export.freezing import GraphDef
 
 OPSET = 9  # Barracuda misreads some nodes of later opsets without a message.
+_IMAGE_TRANSPOSES = [0, 3, 1, 2], [0, 2, 3, 1]  # Attention has others, which stay.
 
 
 def to_onnx(frozen: GraphDef, outputs: Sequence[str]) -> bytes:
@@ -46,12 +47,13 @@ def to_onnx(frozen: GraphDef, outputs: Sequence[str]) -> bytes:
 def _drop_transposes(graph: Any) -> None:
     """Leaves every image channels first, from the input to the flatten.
 
-    Transposes stand only around convolutions and pools, and what lies between those works pixel by pixel.
+    Theirs stand only around convolutions and pools, and what lies between those works pixel by pixel.
     tf2onnx's own pass is slow, and turns the transposes of a one-channel image into reshapes that stay.
     """
     for node in [node for node in graph.get_nodes() if node.type == "Transpose"]:
-        graph.replace_all_inputs(node.output[0], node.input[0])
-        graph.remove_node(node.name)
+        if list(node.get_attr_value("perm")) in _IMAGE_TRANSPOSES:
+            graph.replace_all_inputs(node.output[0], node.input[0])
+            graph.remove_node(node.name)
 
 
 def _drop_seeds(model: onnx.ModelProto) -> None:
