@@ -161,6 +161,11 @@ def test_the_originals_file_is_read_and_then_kept_aside(tmp_path, action_name):
     assert steps.allowed[:, 1].tolist() == [False, False, True] * 3
     assert steps.memory[steps.acted, 0].tolist() == [0, 1, 0, 11, 0, 21]
 
+    # From the original's own folder, for an imported policy whose memory ends in its last choice.
+    imported, elsewhere = empty(tmp_path / "results", memory=3)
+    elsewhere.load(68, old_folder=tmp_path)
+    assert contents(imported).steps.memory[steps.acted, 2].tolist() == [0, 1, 0, 2, 0, 0]
+
     file.save(70)
     assert (tmp_path / f"{FILE_NAME}.old-1").read_bytes() == before
     assert loaded(tmp_path, step=70)[0].held == 6

@@ -1,8 +1,10 @@
 """The replay buffer on disk: an HDF5 file with a dataset per column, oldest row first."""
 
+import io
 import logging
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
@@ -29,20 +31,21 @@ class ReplayFile:
         self.path, self._spec, self._buffer = folder / FILE_NAME, spec, buffer
         self._saved_step: int | None = None  # None until the file is known to be one that may be overwritten.
 
-    def load(self, step: int) -> None:
-        """Fills the buffer for a run that resumes at `step`."""
-        if not self.path.exists():
-            logger.warning("There is no %s, so the replay buffer starts empty.", self.path)
+    def load(self, step: int, old_folder: Path | None = None) -> None:
+        """Fills the buffer for a run that resumes at `step`. `old_folder` is where the original saved that run."""
+        path = old_folder / FILE_NAME if old_folder and not self.path.exists() else self.path
+        if not path.exists():
+            logger.warning("There is no %s, so the replay buffer starts empty.", path)
             return
         try:
-            with h5py.File(self.path, "r") as file:
+            with h5py.File(path, "r") as file:
                 saved_step = self._read(file)
         except (OSError, RuntimeError, ValueError, LookupError, TypeError, MemoryError) as error:
             self._buffer.clear()
-            logger.warning("%s cannot be used, so the replay buffer starts empty: %s", self.path, error)
+            logger.warning("%s cannot be used, so the replay buffer starts empty: %s", path, error)
             return
         self._saved_step = saved_step
-        logger.info("Loaded %s steps of experience from %s.", f"{self._buffer.held:,}", self.path)
+        logger.info("Loaded %s steps of experience from %s.", f"{self._buffer.held:,}", path)
         if saved_step not in (None, step):
             logger.warning("That replay buffer is from step %d, and the checkpoint from step %d.", saved_step, step)
 
@@ -51,7 +54,7 @@ class ReplayFile:
             return
         try:
             with written_aside(self.path) as draft:
-                with h5py.File(draft, "w") as file:
+                with _ErrorsHeldBack(draft, "w+") as raw, h5py.File(raw, "w") as file:
                     self._write(file, step)
                 if self._saved_step is None and self.path.exists():
                     move_aside(self.path)
@@ -91,6 +94,34 @@ class ReplayFile:
                     raise ValueError(f"its {name} holds NaN or infinity.")
             self._buffer.add(piece)
         return None if version is None else int(file.attrs["step"])
+
+
+class _ErrorsHeldBack(io.FileIO):
+    """Raises a write's error only on leaving its block. Told of a full disk, HDF5 crashes the process."""
+
+    _error: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        rest = memoryview(data).cast("B")
+        size = len(rest)
+        try:
+            while rest and not self._error:
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            self._error = error
+        return size
+
+    def truncate(self, size: int | None = None) -> int:
+        try:
+            return super().truncate(size)
+        except OSError as error:
+            self._error = self._error or error
+            return 0
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+        if self._error:
+            raise self._error
 
 
 def _read_pieces(file: h5py.File, layout: Experience, piece_rows: int) -> Iterator[Experience]:

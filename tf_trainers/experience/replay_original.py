@@ -34,6 +34,9 @@ class _Fields:
             raise ValueError(f"its {name} does not fit this behavior's sensors, actions and memory_size.")
         return self.file[name][self._rows][self.real]
 
+    def width(self, name: str) -> int:
+        return self.file[name].shape[-1] if name in self.file else 0
+
     def obs(self, spec: BehaviorSpec, vector_name: str, camera_name: str) -> list[np.ndarray]:
         sizes = [sensor.shape[0] for sensor in spec.sensors if sensor.kind == SensorKind.VECTOR]
         vectors = iter(np.split(self.read(vector_name, sum(sizes)), np.cumsum(sizes, dtype=int), axis=1))
@@ -70,7 +73,10 @@ def _segments(fields: _Fields, spec: BehaviorSpec, layout: Experience) -> Experi
     steps.discrete[rows] = fields.read(discrete, len(actions.branches))[kept]
     steps.allowed[rows], steps.allowed[closing] = fields.read("action_mask", actions.choices)[kept] > 0, True
     # It stored the memory that came out of a step, which is the one going into the next.
-    steps.memory[rows + 1] = fields.read("memory", steps.memory.shape[1])[kept]
+    memory = fields.read("memory", min(steps.memory.shape[1], fields.width("memory")))[kept]
+    if memory.shape[1] < steps.memory.shape[1]:  # Its recurrent policies also read their last choices.
+        memory = np.hstack([memory, steps.discrete[rows]])
+    steps.memory[rows + 1] = memory
     steps.reward[rows] = fields.read("environment_rewards")[kept]
     steps.done[rows], steps.acted[rows] = done[kept], True
     steps.ending[closing] = np.where(done[kept[last]], Ending.DONE, Ending.NONE)

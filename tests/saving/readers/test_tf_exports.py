@@ -86,9 +86,7 @@ def assert_exports_give(expected, checkpoint, inputs, folder):
         architecture, path = checkpoint.architecture, folder / f"model{suffix}"
         export_file(architecture, checkpoint.variables, kind_for(architecture, package, suffix), path)
         for found, wanted in zip(answers(path, inputs), expected, strict=True):
-            np.testing.assert_allclose(
-                found, wanted, atol=TOLERANCE, rtol=0, err_msg=f"{checkpoint.source} as {suffix}"
-            )
+            np.testing.assert_allclose(found, wanted, atol=TOLERANCE, rtol=0, err_msg=f"{checkpoint.source}{suffix}")
 
 
 def assert_same_actor(first, second):

@@ -39,7 +39,7 @@ class SACTrainer(RLTrainer):
             self.replay = self._create_replay()
             self._replay_file = ReplayFile(context.folder, spec, self.replay)
             if context.resuming and self.hyperparameters.save_replay_buffer:
-                self._replay_file.load(self.step)
+                self._replay_file.load(self.step, context.old_folder)
             self._compile()
 
     def _compile(self) -> None:
