@@ -11,6 +11,11 @@ def test_importing_leaves_tensorflow_2_behaviour_on():
     assert tf.executing_eagerly()
 
 
+def test_asking_for_the_cpu_hides_the_gpus():
+    assert Session(device="CPU").tf_session._config.device_count == {"GPU": 0}
+    assert not Session().tf_session._config.device_count
+
+
 def test_calls_work_without_tensorflows_private_interface(monkeypatch):
     from tensorflow.python.client.session import BaseSession
 

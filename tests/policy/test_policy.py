@@ -50,6 +50,15 @@ def test_variables_have_the_originals_names():
     }
 
 
+def test_a_deterministic_policy_takes_the_likeliest_action():
+    policy = TFPolicy(Architecture.from_settings(NETWORK, SPEC), 0, deterministic=True)
+    policy.load_weights({"policy/mu/kernel": np.zeros((3, 2)), "policy/mu/bias": [1.5, -6]})
+    choice, _ = policy.choose((np.ones((50, 3), np.float32),), np.ones((50, 5), bool), np.ones((50, 6), np.float32))
+    assert (choice.continuous == [0.5, -1]).all()
+    assert (choice.discrete == choice.discrete[0]).all()
+    assert (choice.log_prob[:, 2:] >= -np.log([3, 2])).all()
+
+
 def agents(keys, rng):
     rows = len(keys)
     nothing, obs = np.zeros(rows, np.float32), rng.normal(size=(rows, 3)).astype(np.float32)

@@ -67,6 +67,17 @@ def test_the_best_checkpoint_outlives_rotation_and_can_start_a_new_run(folder):
         assert (marker(new), new.resumed, fresh_state) == (2, False, {})
 
 
+def test_the_best_is_of_the_hardest_lesson_and_under_self_play_of_the_highest_rating(folder):
+    saver, state = start(folder)
+    course, ghost = {}, {}
+    saver.register(SavedState("curriculum", lambda: {"height": course}, None))
+    saver.register(SavedState("self_play", lambda: ghost, None))
+    history = [(0, 1300, 9.0), (1, 1250, 0.0), (1, 1240, 5.0)]
+    for step, (course["lesson_num"], ghost["elo"], state["reward"]) in enumerate(history, 1):
+        save(saver, step)
+    assert [stem.step for stem in stems_in(folder / "best")] == [2]
+
+
 def test_a_timed_save_takes_no_place_in_the_rotation_and_is_resumed_from(folder):
     saver, _ = start(folder)
     save(saver, 1)

@@ -288,3 +288,20 @@ def test_only_the_first_game_renders_when_monitoring(start, play, accounts):
     play(games, lambda ticks: len({tick.game for tick in ticks}) == 2)
     games.close()
     assert ["-nographics" in account.arguments for account in accounts()] == [False, True]
+
+
+def test_waiting_for_a_game_blocks_rather_than_spins(start, port, monkeypatch):
+    games, polls = start(base_port=port), []
+    poll = games._server.poll
+    monkeypatch.setattr(games._server, "poll", lambda timeout: polls.append(timeout) or poll(timeout))
+    assert games.receive() == []
+    assert len(polls) == 1
+    assert polls[0] > 0.1
+
+
+def test_the_game_is_asked_for_its_training_areas(start, port, dial):
+    games = start(base_port=port, num_areas=5)
+    reply = dial(HELLO)
+    while not reply.done():
+        games.receive()
+    assert Envelope.FromString(reply.result()).input.welcome.areas == 5

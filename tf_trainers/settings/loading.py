@@ -93,7 +93,7 @@ def build_options(config: Data, overrides: Data) -> RunOptions:
 
     data = with_old_parameters(to_current_form(config), curricula, samplers)
     asks_for_torch = indirect["torch"] or _asks_for_torch(overlay(data, typed))
-    data = overlay(overlay(data, _implied_settings(typed, indirect)), typed)
+    data = overlay(overlay(_with_slow(data), _implied_settings(indirect)), _with_slow(typed))
     options = structure(data, RunOptions)
 
     if asks_for_torch:
@@ -115,15 +115,19 @@ def build_options(config: Data, overrides: Data) -> RunOptions:
     return options
 
 
-def _implied_settings(typed: Data, indirect: Data) -> Data:
+def _implied_settings(indirect: Data) -> Data:
     implied: Data = {}
     if indirect["cpu"]:
         implied["torch_settings"] = {"device": "cpu"}
     if indirect["worker_id"] is not None:
         implied["env_settings"] = {"base_port": FIRST_PORT + indirect["worker_id"]}
-    if read_key(read_key(typed, "engine_settings", Data, {}), "slow", bool):
-        implied["engine_settings"] = _WATCHING
     return implied
+
+
+def _with_slow(data: Data) -> Data:
+    """`slow` stands for several engine settings, and gives way to those beside it."""
+    engine = read_key(data, "engine_settings", Data, {})
+    return {**data, "engine_settings": overlay(_WATCHING, engine)} if read_key(engine, "slow", bool) else data
 
 
 def _asks_for_torch(data: Data) -> bool:

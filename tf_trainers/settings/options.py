@@ -2,6 +2,7 @@
 
 # ruff: noqa: RUF009  (`flag` makes an attrs field, not a shared default.)
 
+import re
 from argparse import Namespace
 from collections import defaultdict
 from pathlib import Path, PureWindowsPath
@@ -96,9 +97,16 @@ class EngineSettings:
     slow: bool = flag(False, "Run at normal speed in a large window, to watch.")
 
 
+def _is_device(_settings: object, _field: object, device: str | None) -> None:
+    if device and not re.fullmatch(r"(cpu|cuda|gpu|mps)(:\d+)?", device, re.IGNORECASE):
+        raise ConfigError(f"device is {device!r}, but must be cpu, cuda or cuda:N.")
+
+
 @define
 class TorchSettings:
-    device: str | None = flag(None, "Where TensorFlow computes: cpu, cuda or cuda:N.", name="--torch-device")
+    device: str | None = flag(
+        None, "Where TensorFlow computes: cpu, cuda or cuda:N.", name="--torch-device", check=_is_device
+    )
 
 
 @define

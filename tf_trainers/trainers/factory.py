@@ -1,18 +1,25 @@
 """Makes the trainer of each behavior as it connects."""
 
+import logging
 from collections.abc import Mapping
 
-from tf_trainers.errors import ConfigError
 from tf_trainers.settings import TrainerSettings, TrainerType
 from tf_trainers.specs import BehaviorSpec
 from tf_trainers.trainers.ghost.controller import GhostController
 from tf_trainers.trainers.ghost.trainer import GhostTrainer
+from tf_trainers.trainers.poca.trainer import POCATrainer
 from tf_trainers.trainers.ppo.trainer import PPOTrainer
 from tf_trainers.trainers.rl_trainer import RLTrainer
 from tf_trainers.trainers.sac.trainer import SACTrainer
 from tf_trainers.trainers.trainer import Trainer, TrainerContext
 
-_TRAINERS: dict[TrainerType, type[RLTrainer]] = {TrainerType.PPO: PPOTrainer, TrainerType.SAC: SACTrainer}
+logger = logging.getLogger(__name__)
+
+_TRAINERS: dict[TrainerType, type[RLTrainer]] = {
+    TrainerType.PPO: PPOTrainer,
+    TrainerType.SAC: SACTrainer,
+    TrainerType.POCA: POCATrainer,
+}
 
 
 class TrainerFactory:
@@ -24,7 +31,7 @@ class TrainerFactory:
     def generate(
         self, behavior_name: str, spec: BehaviorSpec, settings: TrainerSettings, context: TrainerContext
     ) -> Trainer:
-        if settings.trainer_type not in self._classes:
-            raise ConfigError(f"trainer_type: {settings.trainer_type.value} is not supported yet.")
         trainer = self._classes[settings.trainer_type](behavior_name, spec, settings, context)
+        if trainer.should_still_train and settings.network_settings.deterministic:
+            logger.warning("%s trains with deterministic actions, so it explores nothing.", behavior_name)
         return GhostTrainer(trainer, self.ghost_controller) if settings.self_play else trainer
