@@ -36,6 +36,7 @@ class Episodes(NamedTuple):
     group_reward: np.ndarray
     length: np.ndarray
     counted_from: np.ndarray  # The behavior's step count before the episode's last segment was added.
+    ends_group: np.ndarray  # Whether it lasted as long as its group. Always false unless groups are recorded.
 
 
 class Scorekeeper:
@@ -52,4 +53,5 @@ class Scorekeeper:
             group_reward=totals[:, 1],
             length=totals[:, 2],
             counted_from=step_before + steps_before,
+            ends_group=~steps.mates.fallen[closing] if steps.mates else np.zeros(len(closing), bool),
         )

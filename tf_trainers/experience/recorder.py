@@ -9,8 +9,12 @@ from tf_trainers.games import Records
 from tf_trainers.specs import BehaviorSpec
 
 # Episodes and segments are numbered from 1, so a new agent is known by its zeros.
-_AGENT = np.dtype([("episode", np.int64), ("segment", np.int64), ("length", np.int64)])
+AGENT = np.dtype([("episode", np.int64), ("segment", np.int64), ("length", np.int64)])
 _TAKEN = -1
+
+
+def endings_of(records: Records) -> np.ndarray:
+    return np.where(records.interrupted, Ending.INTERRUPTED, Ending.DONE)
 
 
 class Recorder:
@@ -24,7 +28,7 @@ class Recorder:
         self.finished_steps = 0  # The actions in segments that are closed and not yet taken.
         self.new_steps = 0  # All actions since the last `take`.
         self._time_horizon = time_horizon
-        self._agents = AgentSlots(_AGENT)
+        self._agents = AgentSlots(AGENT)
         self._tape = Steps.zeros(spec, 0, memory_size)
         self._segment = np.zeros(0, np.int64)  # Of each row on the tape, or _TAKEN.
         self._end = 0
@@ -79,7 +83,7 @@ class Recorder:
         started = self._agents.state["length"][slots] > 0
         if not started.all():
             slots, records = slots[started], take(records, np.flatnonzero(started))
-        self._close(slots, records, np.where(records.interrupted, Ending.INTERRUPTED, Ending.DONE))
+        self._close(slots, records, endings_of(records))
         self._agents.release(endings.keys)
 
     def _add_decisions(self, decisions: Agents, choice: Choice) -> None:

@@ -142,6 +142,6 @@ def _read_pieces(file: h5py.File, layout: Experience, piece_rows: int) -> Iterat
 
 
 def _by_name(experience: Experience) -> dict[str, np.ndarray]:
-    obs, *others = experience.steps
+    obs, *others, _mates = experience.steps
     sensors = {f"obs_{number}": column for number, column in enumerate(obs)}
-    return sensors | dict(zip(Steps._fields[1:], others, strict=True)) | {"critic_memory": experience.critic_memory}
+    return sensors | dict(zip(Steps._fields[1:-1], others, strict=True)) | {"critic_memory": experience.critic_memory}

@@ -1,16 +1,20 @@
 """An agent is a row number: its state lives in arrays, at the slot that it was given on arrival."""
 
+from typing import TypeVar
+
 import numpy as np
 
 _ID_BITS = 32
 
+Keys = TypeVar("Keys", int, np.ndarray)
 
-def agent_keys(game: int, agent_id: np.ndarray) -> np.ndarray:
+
+def agent_keys(game: int | np.ndarray, agent_id: np.ndarray) -> np.ndarray:
     """Unity's ids are unique within one game only, and may be negative."""
-    return agent_id.astype(np.uint32) + np.int64(game << _ID_BITS)
+    return agent_id.astype(np.uint32) + (np.int64(game) << _ID_BITS)
 
 
-def game_of(key: int) -> int:
+def game_of(key: Keys) -> Keys:
     return key >> _ID_BITS
 
 

@@ -20,6 +20,36 @@ class Ending(IntEnum):
     ABANDONED = 3  # The game was reset or lost, so the episode has no score.
 
 
+class Mates(NamedTuple):
+    """The other members of each row's group. There is room for `width` of them."""
+
+    obs: tuple[Column, ...]  # per sensor: [N, width, *shape]
+    unsquashed: Column  # [N, width, continuous] float32
+    discrete: Column  # [N, width, branches] int32
+    present: Column  # [N, width] bool
+    reward: Column  # [N] float32, what the mates earned for themselves while this row's action lasted
+    fallen: Column  # [N] bool, on a closing row: the group played on without this agent
+    over: Column  # [N] bool, on a closing row: the whole group's episode truly ended
+
+    @classmethod
+    def zeros(cls, spec: BehaviorSpec, rows: int, width: int) -> "Mates":
+        own = Steps.zeros(spec, rows)
+        each = map_columns(lambda column: column[:, None], (own.obs, own.unsquashed, own.discrete, own.acted))
+        return cls(*each, own.reward, own.done, own.done.copy()).widened(width)
+
+    @property
+    def width(self) -> int:
+        return self.present.shape[1]
+
+    def widened(self, width: int) -> "Mates":
+        def pad(column: np.ndarray) -> np.ndarray:
+            if column.ndim == 1:
+                return column
+            return np.pad(column, [(0, 0), (0, width - self.width), *[(0, 0)] * (column.ndim - 2)])
+
+        return self if width == self.width else map_columns(pad, self)
+
+
 class Steps(NamedTuple):
     """Segments of one behavior's episodes, end to end. Row i of every column is the same moment.
 
@@ -40,9 +70,10 @@ class Steps(NamedTuple):
     acted: Column  # [N] bool, false on a closing row
     ending: Column  # [N] int8, an `Ending` on a closing row, and 0 elsewhere
     episode: Column  # [N] int64, the same for all segments of one episode, which come in order
+    mates: Any = ()  # `Mates` for a trainer of groups, and otherwise no columns at all
 
     @classmethod
-    def zeros(cls, spec: BehaviorSpec, rows: int, memory_size: int = 0) -> "Steps":
+    def zeros(cls, spec: BehaviorSpec, rows: int, memory_size: int = 0, mates: int = 0) -> "Steps":
         def column(dtype: type, *shape: int) -> np.ndarray:
             return np.zeros((rows, *shape), dtype)
 
@@ -61,6 +92,7 @@ class Steps(NamedTuple):
             acted=column(np.bool_),
             ending=column(np.int8),
             episode=column(np.int64),
+            mates=Mates.zeros(spec, rows, mates) if mates else (),
         )
 
     @property
@@ -69,7 +101,9 @@ class Steps(NamedTuple):
 
     @property
     def nbytes(self) -> int:
-        return sum(column.nbytes for column in (*self.obs, *self[1:]))
+        sizes: list[int] = []
+        map_columns(lambda column: sizes.append(column.nbytes), self)
+        return sum(sizes)
 
     def take(self, rows: np.ndarray) -> "Steps":
         return take(self, rows)

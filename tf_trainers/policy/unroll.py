@@ -20,12 +20,18 @@ class Unroller:
     def __init__(self, policy: TFPolicy, network: Network, memory_size: int, sequence_length: int) -> None:
         self._memory_size, self._sequence_length = memory_size, sequence_length
         # One row more than a sequence, so that the closing row needs no sequence of its own.
-        self._span = span = sequence_length + 1 if memory_size else 1
+        self._span = sequence_length + 1 if memory_size else 1
+        self._policy, self._network = policy, network
+        self.expect_new_shapes()
+        self._remembered = len(policy.actor.body.remembered)
+        self._carried: dict[int, np.ndarray] = {}
+
+    def expect_new_shapes(self) -> None:
+        """Builds the graph again at the next call, for inputs whose rows have another shape. Memories stay."""
+        policy, network, span = self._policy, self._network, self._span
         self._function = RowwiseFunction(
             policy.session, lambda memory, *inputs: list(network(inputs, memory, span)), policy.compiled, span
         )
-        self._remembered = len(policy.actor.body.remembered)
-        self._carried: dict[int, np.ndarray] = {}
 
     def compile(self, inputs: tuple[np.ndarray, ...], most_rows: int) -> tuple[np.ndarray, np.ndarray]:
         """Prepares for calls of about that many rows by running on copies of one. Returns as a call does."""

@@ -36,4 +36,5 @@ class ExtrinsicRewardSignal(RewardSignal):
     title = "Extrinsic"
 
     def evaluate(self, steps: Steps, rows: np.ndarray) -> np.ndarray:
-        return steps.reward[rows] + steps.group_reward[rows]  # Some agents earn through their group alone.
+        reward = steps.reward[rows] + steps.group_reward[rows]  # Some agents earn through their group alone.
+        return reward + steps.mates.reward[rows] if steps.mates else reward

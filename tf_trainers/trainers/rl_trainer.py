@@ -55,7 +55,8 @@ class RLTrainer(Trainer):
             self.model_saver.register(self.optimizer)
         self.reward = None
         self._load()
-        self._recorder = Recorder(spec, self.policy.actor.memory_size, settings.time_horizon)
+        self._recorder = self.create_recorder()
+        self._warned_of_groups = False
         self._summaries = Summaries(self.stats, settings.summary_freq, context.training)
         self._sound = SoundWeights(self.policy.session, self.step)
         self._diverged = False
@@ -81,6 +82,9 @@ class RLTrainer(Trainer):
     def create_policy(self, architecture: Architecture) -> TFPolicy:
         context, deterministic = self.context, self.settings.network_settings.deterministic
         return TFPolicy(architecture, context.seed, deterministic, context.device, context.demonstrations)
+
+    def create_recorder(self) -> Recorder:
+        return Recorder(self.spec, self.policy.actor.memory_size, self.settings.time_horizon)
 
     @abstractmethod
     def create_optimizer(self) -> TFOptimizer: ...
@@ -191,6 +195,13 @@ class RLTrainer(Trainer):
     def _learn(self, steps: Steps, step: int) -> None:
         if not steps.acted.any():
             return
+        if not (self._warned_of_groups or steps.mates) and steps.group_reward.any():
+            self._warned_of_groups = True
+            logger.warning(
+                "%s receives group rewards, which this trainer only adds to each agent's own. "
+                "For agents that learn as a group, set trainer_type: poca.",
+                self.behavior_name,
+            )
         self.policy.update_normalization(steps)
         self.add_experience(steps, step)
         if self.steps_until_update() > 0:

@@ -52,6 +52,7 @@ class Summaries:
 
     def _report(self, episodes: Episodes) -> None:
         self._stats.add_stats(tags.REWARD, episodes.reward, Aggregation.HISTOGRAM)
+        self._stats.add_stats(tags.GROUP_REWARD, episodes.group_reward[episodes.ends_group], Aggregation.HISTOGRAM)
         self._stats.add_stats("Environment/Episode Length", episodes.length)
         self._unreported |= len(episodes.reward) > 0
 

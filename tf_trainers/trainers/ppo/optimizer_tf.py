@@ -1,5 +1,6 @@
 """PPO's critic, and its gradient steps."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -29,16 +30,23 @@ class PPOOptimizer(TFOptimizer):
         super().__init__(policy, settings)
         assert isinstance(settings.hyperparameters, PPOSettings)
         self.hyperparameters = settings.hyperparameters
-        plan, networks = policy.architecture.critic, policy.networks
         with self.session.building():
             self.epsilon = self.session.add_knob("epsilon", self.hyperparameters.epsilon)
             self.beta = self.session.add_knob("beta", self.hyperparameters.beta)
-            body = networks.body(plan, "critic") if plan else policy.actor.body
-            self.critic = Critic(networks, body, list(self.reward_signals))
+            self.critic = self.create_critic()
             self.tf_optimizer_op = self.create_optimizer_op(self.learning_rate)
             self._descent = Descent(self.tf_optimizer_op, [*policy.actor.variables, *self.critic.variables])
         self.unroll_critic = Unroller(policy, self.critic, self.critic.memory_size, self.sequence_length)
         self._gradient_steps = GradientSteps(self.session, self._gradient_step, policy.compiled)
+
+    def create_critic(self) -> Critic:
+        plan, networks = self.policy.architecture.critic, self.policy.networks
+        body = networks.body(plan, "critic") if plan else self.policy.actor.body
+        return Critic(networks, body, list(self.reward_signals))
+
+    def expect_new_shapes(self) -> None:
+        self.unroll_critic.expect_new_shapes()
+        self._gradient_steps = GradientSteps(self.session, self._gradient_step, self.policy.compiled)
 
     def update(self, rollout: Rollout, batches: np.ndarray, step: int) -> dict[str, float]:
         """A gradient step on each minibatch of row numbers [steps, B]."""
@@ -53,12 +61,17 @@ class PPOOptimizer(TFOptimizer):
         steps, actor = batch.steps, self.policy.actor
         features, _ = actor.body(steps.obs, steps.memory, self.sequence_length)
         distribution = actor.heads(features, steps.allowed)
-        if self.critic.body is not actor.body:
-            features, _ = self.critic.body(steps.obs, batch.critic_memory, self.sequence_length)
-
         log_ratio = tf.reduce_sum(distribution.log_prob(steps.unsquashed, steps.discrete) - steps.log_prob, axis=1)
         policy = clipped_policy_loss(log_ratio, batch.advantage, steps.acted, self.epsilon)
-        value = value_loss(self.critic.heads(features), batch.returns, steps.acted)
+        value, stats = self.critic_loss(batch, features)
         self._descent.minimize(policy + 0.5 * value - self.beta * masked_mean(distribution.entropy(), steps.acted))
         # The original charts the size of the policy loss, and users compare with its curves.
-        return {"Losses/Policy Loss": tf.abs(policy), "Losses/Value Loss": value}
+        return {"Losses/Policy Loss": tf.abs(policy)} | stats
+
+    def critic_loss(self, batch: Rollout, actor_features: Sequence[Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
+        """The loss, and statistics by tag."""
+        features = actor_features
+        if self.critic.body is not self.policy.actor.body:
+            features, _ = self.critic.body(batch.steps.obs, batch.critic_memory, self.sequence_length)
+        loss = value_loss(self.critic.heads(features), batch.returns, batch.steps.acted)
+        return loss, {"Losses/Value Loss": loss}

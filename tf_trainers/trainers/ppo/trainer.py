@@ -1,5 +1,7 @@
 """PPO gathers a buffer of steps, trains on it for some epochs, and throws it away."""
 
+from typing import NamedTuple
+
 import attrs
 import numpy as np
 
@@ -13,6 +15,15 @@ from tf_trainers.specs import BehaviorSpec
 from tf_trainers.trainers.ppo.optimizer_tf import PPOOptimizer, Rollout
 from tf_trainers.trainers.rl_trainer import RLTrainer
 from tf_trainers.trainers.trainer import TrainerContext
+
+
+class Estimates(NamedTuple):
+    """What the critic makes of each row."""
+
+    values: np.ndarray  # [N, signals]
+    baselines: np.ndarray  # [N, signals]; an action's advantage is its return less this
+    memory: np.ndarray  # [N, memory size], going into the row
+    done: np.ndarray  # [N] bool, nothing is left to earn after this action
 
 
 class PPOTrainer(RLTrainer):
@@ -81,20 +92,24 @@ class PPOTrainer(RLTrainer):
             stats |= signal.update(rollout.steps, batches)
         return stats
 
+    def estimate(self, steps: Steps) -> Estimates:
+        values, memory = self.optimizer.unroll_critic(steps, steps.obs)
+        return Estimates(values, values, memory, steps.done)
+
     def _evaluate(self, steps: Steps) -> Rollout:
         """The critic and the signals do not change between updates, so the whole buffer is scored at once."""
         signals = list(self.optimizer.reward_signals.values())
-        values, critic_memory = self.optimizer.unroll_critic(steps, steps.obs)
+        values, baselines, critic_memory, ended = self.estimate(steps)
         rewards = np.stack([signal.rewards(steps, np.arange(steps.rows)) for signal in signals], axis=1)
         _, episode_rewards = self._signal_totals.add(steps, rewards)
         gains = np.empty_like(values)
         for n, signal in enumerate(signals):
-            done = steps.done & signal.stops_at_done
+            done = ended & signal.stops_at_done
             gains[:, n] = advantages(
                 rewards[:, n], values[:, n], done, steps.acted, signal.gamma, self.hyperparameters.lambd
             )
             self.stats.add_stat(f"Policy/{signal.title} Value Estimate", values[steps.acted, n].mean())
             self.stats.add_stats(f"Policy/{signal.title} Reward", episode_rewards[:, n])
-        advantage = gains.mean(axis=1)
+        advantage = (gains + (values - baselines)).mean(axis=1)
         real = advantage[steps.acted]
         return Rollout(steps, (advantage - real.mean()) / (real.std() + 1e-10), gains + values, critic_memory)

@@ -1,0 +1,1 @@
+"""Multi-agent posthumous credit assignment, MA-POCA (Cohen et al. 2021)."""

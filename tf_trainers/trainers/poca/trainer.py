@@ -1,0 +1,44 @@
+"""POCA is PPO in which an agent's return is its group's, and goes on after the agent has fallen."""
+
+import logging
+
+import numpy as np
+
+from tf_trainers.experience.groups import GroupRecorder
+from tf_trainers.experience.recorder import Recorder
+from tf_trainers.experience.steps import Steps
+from tf_trainers.policy.architecture import Architecture
+from tf_trainers.trainers.poca.optimizer_tf import POCAOptimizer
+from tf_trainers.trainers.ppo.trainer import Estimates, PPOTrainer
+
+logger = logging.getLogger(__name__)
+
+
+class POCATrainer(PPOTrainer):
+    optimizer: POCAOptimizer
+    _width = 0  # The most mates that any steps have had room for.
+
+    def create_architecture(self) -> Architecture:
+        if self.hyperparameters.shared_critic:
+            logger.warning("shared_critic has no effect with trainer_type poca, whose critic sees the whole group.")
+        return Architecture.from_settings(self.settings.network_settings, self.spec)
+
+    def create_optimizer(self) -> POCAOptimizer:
+        return POCAOptimizer(self.policy, self.settings)
+
+    def create_recorder(self) -> Recorder:
+        return GroupRecorder(self.spec, self.policy.actor.memory_size, self.settings.time_horizon)
+
+    def _compile(self) -> None:
+        """Has to wait for the first update, because the groups' size decides the shapes."""
+
+    def update_policy(self, step: int) -> dict[str, float]:
+        self._width = max(self._width, *(steps.mates.width for steps in self._buffer))
+        self._buffer[:] = [steps._replace(mates=steps.mates.widened(self._width)) for steps in self._buffer]
+        return super().update_policy(step)
+
+    def estimate(self, steps: Steps) -> Estimates:
+        values, baselines, memory = self.optimizer.estimate(steps)
+        for signal, baseline in zip(self.optimizer.reward_signals.values(), baselines.T, strict=True):
+            self.stats.add_stat(f"Policy/{signal.title} Baseline Estimate", baseline[steps.acted].mean())
+        return Estimates(values, baselines, memory, done=np.roll(steps.mates.over, -1))
