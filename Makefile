@@ -28,5 +28,5 @@ lint: .venv/installed-dev
 	touch $@
 
 .venv/installed-dev: $(PACKAGING) | .venv/created
-	$(BIN)/python -m pip install -e ".[dev,gym,mpi]"
+	$(BIN)/python -m pip install -e ".[dev,gym]"
 	touch $@ .venv/installed

@@ -31,7 +31,7 @@ setup(
         "grpcio>=1.62",
         "h5py>=3.11",
         "libcst>=1.4",
-        "numpy>=1.26",
+        "numpy>=1.26,<2.6",  # TensorFlow 2.22 sets no limit, and fails to import beside 2.6.
         "onnx>=1.17",
         "onnxruntime>=1.19",
         "pillow>=10.1",
@@ -48,13 +48,11 @@ setup(
     ],
     extras_require={
         "gym": ["gymnasium>=1.1", "pettingzoo>=1.24"],
-        "mpi": ["mpi4py>=4.1"],
         "gpu": ["tensorflow[and-cuda]>=2.20; sys_platform == 'linux'"],
         "dev": [
             "build>=1.2",
             "hypothesis>=6.100",
             "import-linter>=2.18",
-            "mpich>=4.3; sys_platform != 'win32'",
             "mypy>=1.11",
             "pytest>=8.0",
             "pytest-xdist>=3.5",
