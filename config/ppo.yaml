@@ -1,5 +1,8 @@
 # PPO for a small control task, such as the sandbox's Balance or Unity's 3DBall.
 # Rename `Balance` to the Behavior Name in your agent's Behavior Parameters.
+#
+#   mlagents-learn config/ppo.yaml
+#   python -m tf_trainers.sandbox --game balance    # In a second terminal, in place of Unity's Play button.
 behaviors:
   Balance:
     trainer_type: ppo

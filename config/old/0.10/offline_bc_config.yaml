@@ -1,4 +1,5 @@
-# Cloning in ML-Agents 0.6 to 0.12. Point demo_path at a recording of the game.
+# Cloning in ML-Agents 0.6 to 0.12. demo_path is a recording of the game.
+# python -m tf_trainers.sandbox.record --game balance --out demos/Balance.demo
 # mlagents-learn offline_bc_config.yaml --env GAME --train
 default:
     trainer: offline_bc
