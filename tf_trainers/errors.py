@@ -25,5 +25,13 @@ class ExportError(UserError):
     """A model cannot be written for this Unity package, or does not match its policy."""
 
 
+class InstallError(UserError, ImportError):
+    """A library is missing, or does not load."""
+
+
+class ResourceError(UserError):
+    """Memory or disk space ran out."""
+
+
 class DivergenceError(UserError):
     """Training produced NaN or infinity."""

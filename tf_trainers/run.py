@@ -24,10 +24,12 @@ from tf_trainers.stats import (
     console_logging,
     print_summary,
 )
+from tf_trainers.stats.plugins import plugin_writers
 from tf_trainers.stopping import stop_requests
 from tf_trainers.unity import UnityGames
 
 if TYPE_CHECKING:
+    from tf_trainers import controller
     from tf_trainers.trainers.rl_trainer import RLTrainer
 
 logger = logging.getLogger(__name__)
@@ -47,6 +49,9 @@ def train(
     games: GamesFactory = unity_games,
     trainer_classes: "Mapping[str, type[RLTrainer]] | None" = None,
     stats_writers: Sequence[StatsWriter] = (),
+    folder_class: type[RunFolder] = RunFolder,
+    controller_class: "Callable[..., controller.TrainerController] | None" = None,
+    rank: int | None = None,
     **flags: Any,
 ) -> dict[str, BehaviorResult]:
     """Does what `mlagents-learn` does, and returns where it left each behavior.
@@ -55,12 +60,13 @@ def train(
     flags: the command's flags under their names in the YAML, such as `env_path`, `run_id` and `resume`.
     games, trainer_classes, stats_writers: another source of games, replacements for the built-in trainers
     by `trainer_type`, and more places for statistics to go.
+    folder_class, controller_class: replacements for the run's folder and its loop.  rank: for the console line.
     """
     options = _read_options(config, flags)
     if options.env_settings.seed == -1:
         options.env_settings.seed = random.SystemRandom().randrange(10_000)
     timers = Timers()
-    with console_logging(options.debug), stop_requests() as stop_requested, RunFolder(options) as folder:
+    with console_logging(options.debug), stop_requests() as stop_requested, folder_class(options) as folder:
         with ExitStack() as resources:
             folder.write_configuration(options, {})
             curriculum = EnvironmentParameterManager(options.environment_parameters)
@@ -74,16 +80,20 @@ def train(
             # These import TensorFlow, which takes seconds. The games start up meanwhile.
             from tf_trainers.behaviors import Behaviors
             from tf_trainers.controller import TrainerController
+            from tf_trainers.graph.session import warn_if_absent
             from tf_trainers.trainers.factory import TrainerFactory
 
-            own_writers = [ConsoleWriter(), GaugeWriter(timers), *folder.stats_writers()]
+            warn_if_absent(options.torch_settings.device)
+            own_writers = [ConsoleWriter(rank), GaugeWriter(timers), *folder.stats_writers(), *plugin_writers(options)]
             writers = [*(resources.enter_context(closing(writer)) for writer in own_writers), *stats_writers]
             progress = resources.enter_context(Progress())
             factory = TrainerFactory(trainer_classes)
-            behaviors = Behaviors(options, folder, source, curriculum, factory, writers, timers, progress)
+            behaviors = Behaviors(
+                options, folder, source, curriculum, factory, writers, timers, progress, stop_requested
+            )
             resources.callback(behaviors.finish)
             try:
-                TrainerController(source, behaviors, timers).start_learning(stop_requested)
+                (controller_class or TrainerController)(source, behaviors, timers).start_learning(stop_requested)
             except GameStopped as reason:
                 logger.info("%s Saving, then exiting.", reason)
         results = behaviors.results()

@@ -2,33 +2,60 @@
 
 import logging
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 logger = logging.getLogger(__name__)
 
 _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
+_CONSOLE_EVENTS = {2: "the closing of the console", 5: "a logoff", 6: "a shutdown"}  # By Windows' numbers.
 
 
 @contextmanager
 def stop_requests() -> Iterator[Callable[[], bool]]:
     """Yields a function that tells whether a stop was asked for. Asking again interrupts nothing."""
-    received: list[int] = []
-    previous = {}
-    if threading.current_thread() is threading.main_thread():  # Python lets no other thread handle signals.
-        for number in _SIGNALS:
-            # A hang-up that is being ignored, as under nohup, stays ignored.
-            if number.name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN:
-                previous[number] = signal.signal(number, lambda number, _frame: received.append(number))
+    causes: list[str] = []
+    announced = False
 
     def requested() -> bool:
-        if received:
-            logger.info("Learning was interrupted by %s. Saving, then exiting.", signal.Signals(received[0]).name)
-        return bool(received)
+        nonlocal announced
+        if causes and not announced:
+            announced = True
+            logger.info("Learning was interrupted by %s. Saving, then exiting.", causes[0])
+        return bool(causes)
 
-    try:
+    with ExitStack() as undo:
+        if threading.current_thread() is threading.main_thread():  # Python lets no other thread handle signals.
+            for number in _SIGNALS:
+                # A hang-up that is being ignored, as under nohup, stays ignored.
+                if number.name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN:
+                    previous = signal.signal(number, lambda number, _: causes.append(signal.Signals(number).name))
+                    undo.callback(signal.signal, number, signal.SIG_DFL if previous is None else previous)
+        if sys.platform == "win32":
+            undo.enter_context(_console_events(causes.append))
         yield requested
+
+
+@contextmanager
+def _console_events(report: Callable[[str], None]) -> Iterator[None]:
+    """Windows ends the process as soon as the handler of such an event returns, so this one waits for the save."""
+    import ctypes
+
+    saved = threading.Event()
+
+    def handle(event: int) -> bool:
+        if event not in _CONSOLE_EVENTS:
+            return False  # Ctrl+C and Ctrl+Break go on to become signals.
+        report(_CONSOLE_EVENTS[event])
+        return saved.wait()
+
+    handler = ctypes.WINFUNCTYPE(ctypes.c_int, ctypes.c_ulong)(handle)  # type: ignore[attr-defined]
+    install = ctypes.windll.kernel32.SetConsoleCtrlHandler  # type: ignore[attr-defined]
+    install(handler, True)
+    try:
+        yield
     finally:
-        for number, handler in previous.items():
-            signal.signal(number, signal.SIG_DFL if handler is None else handler)
+        saved.set()
+        install(handler, False)

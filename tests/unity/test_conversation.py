@@ -146,12 +146,20 @@ def test_done_that_rides_on_the_next_episode():
     assert report(game, agent(-1, done=True)).endings is None
 
 
-def test_observations_of_vanished_agents_are_let_go(monkeypatch):
+def test_agents_that_vanish_are_ended_once_they_are_many(monkeypatch):
+    monkeypatch.setattr(DoneFlags, "_SPAN", 5)
+    game = connect("API-13")
+    endings = [each for number in range(200) if (each := report(game, agent(number, number)).endings)]
+    assert [sorted(rows(each)) for each in endings] == [[(number, number, 0) for number in range(105)]]
+    assert endings[0].interrupted.all()
+
+
+def test_an_agent_that_decides_rarely_is_not_taken_for_vanished(monkeypatch):
     monkeypatch.setattr(DoneFlags, "_SPAN", 5)
     game = connect("API-13")
     for number in range(50):
         report(game, agent(number, number))
-    assert rows(report(game, agent(45, -1, done=True), agent(0, -1, done=True)).endings) == [(45, 45, 0), (0, -1, 0)]
+    assert rows(report(game, agent(45, -1, done=True), agent(0, -1, done=True)).endings) == [(45, 45, 0), (0, 0, 0)]
 
 
 def test_api_4_has_jpeg_and_discrete_states():

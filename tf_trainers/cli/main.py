@@ -4,10 +4,10 @@ import argparse
 from collections.abc import Sequence
 
 from tf_trainers import __version__
-from tf_trainers.cli import demo
+from tf_trainers.cli import demo, doctor, evaluate, export, inspect
 from tf_trainers.cli.reporting import errors_reported
 
-_COMMANDS = [demo]
+_COMMANDS = [demo, export, evaluate, inspect, doctor]
 
 
 def main(argv: Sequence[str] | None = None) -> None:

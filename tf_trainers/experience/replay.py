@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-import psutil
 
-from tf_trainers.errors import ConfigError
-from tf_trainers.experience.sequences import Sequences
+from tf_trainers.experience.sequences import Sequences, batch_rows
 from tf_trainers.experience.steps import Column, Steps, map_columns, put, take
+from tf_trainers.memory import require_memory, total_memory
 from tf_trainers.specs import BehaviorSpec
 
 
@@ -89,7 +88,7 @@ class ReplayBuffer:
         A short sequence is padded at the end with its closing row, where `acted` is false.
         """
         length = self._sequence_length
-        starts = self._start_of(rng.integers(self._oldest, self._next, (batches, max(batch_size // length, 1), 1)))
+        starts = self._start_of(rng.integers(self._oldest, self._next, (batches, batch_rows(batch_size, length) // length, 1)))
         rows = starts + np.minimum(np.arange(length), self._lengths[starts])
         return rows.reshape(batches, -1) % self.ring.steps.rows
 
@@ -138,14 +137,6 @@ class ReplayBuffer:
 
 def _allocate(layout: Experience, needed: int, wanted: int) -> Experience:
     """As many of the wanted rows as the machine could hold."""
-    row_bytes, memory = layout.resized(1).nbytes, psutil.virtual_memory().total
-    refusal = ConfigError(
-        f"The replay buffer needs {needed * row_bytes / 1e9:,.1f} GB, which this machine, with {memory / 1e9:,.1f} GB "
-        "of memory, cannot give it. Lower buffer_size, or make the observations smaller."
-    )
-    if needed * row_bytes > memory:
-        raise refusal
-    try:
-        return layout.resized(min(wanted, memory // row_bytes))
-    except MemoryError:
-        raise refusal from None
+    row_bytes = layout.resized(1).nbytes
+    require_memory(needed * row_bytes, "The replay buffer", "Lower buffer_size, or make the observations smaller.")
+    return layout.resized(min(wanted, total_memory() // row_bytes))

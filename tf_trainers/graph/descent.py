@@ -47,7 +47,7 @@ class GradientSteps:
     """
 
     def __init__(self, session: Session, step: Callable[[Any], Mapping[str, Tensor]], compiled: bool) -> None:
-        self._step, self._compiled = step, compiled
+        self._session, self._step, self._compiled = session, step, compiled
         self._function = session.function(self._steps, compiled, in_caller=compiled)
         self._structure: Any = None
         self._tags: list[str] = []
@@ -68,8 +68,13 @@ class GradientSteps:
         if not steps:
             return {}
         chunks = np.split(batches, range(self._per_call, steps, self._per_call))
-        totals = [self._call(gather(chunk.ravel()), batch_size, len(chunk)) for chunk in chunks]
-        return dict(zip(self._tags, (np.sum(totals, axis=0, dtype=np.float64) / steps).tolist(), strict=True))
+        totals, made = [], 0
+        for chunk in chunks:
+            totals.append(self._call(gather(chunk.ravel()), batch_size, len(chunk)))
+            made += len(chunk)
+            if self._session.should_stop():  # Whoever asked may kill the process before a long update is over.
+                break
+        return dict(zip(self._tags, (np.sum(totals, axis=0, dtype=np.float64) / made).tolist(), strict=True))
 
     def _call(self, minibatches: Any, batch_size: int, steps: int) -> np.ndarray:
         columns = [_stacked(column, batch_size, self._per_call) for column in tf.nest.flatten(minibatches)]

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from tf_trainers.errors import ConfigError
 from tf_trainers.graph.tensorflow import Tensor, tf, v1
 
 logger = logging.getLogger(__name__)
@@ -26,6 +27,7 @@ class Session:
         self.rng = np.random.default_rng(seed % 2**32)  # Draws the initial weights.
         self.variables: dict[str, tf.Variable] = {}  # All that a checkpoint holds, by name.
         self.tf_session = v1.Session(graph=self.graph, config=_config(device, optimized))
+        self.should_stop: Callable[[], bool] = lambda: False  # Long work asks between calls.
         self._initial: dict[str, np.ndarray] = {}
         self._knobs: dict[str, tf.Variable] = {}
         self._setters: dict[str, tuple[Tensor, tf.Operation]] = {}
@@ -155,15 +157,22 @@ class Function:
         return self._session.make_call(feeds, fetches, in_caller=self._in_caller)
 
 
+def warn_if_absent(device: str | None) -> None:
+    if device and not device.lower().startswith("cpu") and not tf.config.list_physical_devices("GPU"):
+        logger.warning("The device %s was asked for, but TensorFlow sees no GPU. It uses the CPU.", device)
+
+
 def _config(device: str | None, optimized: bool) -> Any:
     config = v1.ConfigProto(allow_soft_placement=True)
     if not optimized:
         config.graph_options.rewrite_options.disable_meta_optimizer = True
         config.graph_options.optimizer_options.opt_level = v1.OptimizerOptions.L0
     config.gpu_options.allow_growth = True
-    kind, _, number = (device or "").partition(":")
+    kind, _, number = (device or "").lower().partition(":")
     if kind == "cpu":
         config.device_count["GPU"] = 0
-    elif number and tf.config.list_physical_devices("GPU"):
+    elif number and (gpus := tf.config.list_physical_devices("GPU")):
+        if number not in map(str, range(len(gpus))):
+            raise ConfigError(f"There is no device {device}. This machine has cuda:0 to cuda:{len(gpus) - 1}.")
         config.gpu_options.visible_device_list = number
     return config

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
+from tf_trainers.errors import InstallError
+
 
 @contextmanager
 def _native_stderr_muted() -> Iterator[None]:
@@ -36,7 +38,13 @@ def _keras_left_for_later() -> Iterator[None]:
 _quiet = "TF_CPP_MIN_LOG_LEVEL" not in os.environ and "tensorflow" not in sys.modules
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 with _native_stderr_muted() if _quiet else nullcontext(), _keras_left_for_later():
-    import tensorflow as tf
+    try:
+        import tensorflow as tf
+    except Exception as error:  # Libraries of clashing versions raise all sorts while they load.
+        raise InstallError(
+            f"TensorFlow does not load ({error}). Run: pip install --upgrade --force-reinstall tensorflow"
+            + (", and install Microsoft's Visual C++ Redistributable." if sys.platform == "win32" else "")
+        ) from error
 if _quiet:
     tf.get_logger().setLevel("ERROR")
 

@@ -11,7 +11,7 @@ import yaml
 
 from tf_trainers.errors import CheckpointError, GameError
 from tf_trainers.file_names import file_name
-from tf_trainers.files import write_file
+from tf_trainers.files import clear_debris, write_file
 from tf_trainers.results import status
 from tf_trainers.results.aside import move_aside
 from tf_trainers.settings import RunOptions, TrainerSettings
@@ -48,6 +48,7 @@ class RunFolder:
             with ExitStack() as held:
                 if not self.inference:
                     held.enter_context(self._lock())
+                    self._clear_debris()
                 self.resuming = self._decide_to_resume()
                 if not self.resuming and not self.inference and self._holds_more_than_logs():
                     self._moved_to = move_aside(self.path)
@@ -138,6 +139,9 @@ class RunFolder:
                 places.append(run)
             places += [run / self.file_name(name), run / f"{self.file_name(name)}.bytes"]
         return next(filter(_is_loadable, places), None)
+
+    def _clear_debris(self) -> None:
+        clear_debris(self.path)
 
     def _lock(self) -> filelock.BaseFileLock:
         # The system drops the lock when its process dies. It lies outside the run's folder, which may be renamed.

@@ -124,6 +124,12 @@ class UnclearCheckpointError(CheckpointError):
     """Not damage either: the checkpoint is whole, but does not say all that is needed."""
 
 
+def step_in_name(file: Path) -> int:
+    """Of the original's `<name>-<step>.<suffix>`, or 0."""
+    digits = file.stem.rpartition("-")[2]
+    return int(digits) if digits.isdecimal() else 0
+
+
 def stems_in(folder: Path) -> list[Stem]:
     """The finished checkpoints in a folder, oldest first."""
     stems = (Stem(file.with_name(file.name.removesuffix(MANIFEST))) for file in folder.glob(f"*{MANIFEST}"))

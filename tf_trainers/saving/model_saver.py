@@ -3,22 +3,24 @@
 import json
 import logging
 import shutil
+import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from tf_trainers.errors import CheckpointError
+from tf_trainers.errors import CheckpointError, ExportError
 from tf_trainers.files import write_file, written_aside
 from tf_trainers.graph.tensorflow import v1
 from tf_trainers.policy.architecture import Architecture
 from tf_trainers.policy.tf_policy import TFPolicy
 from tf_trainers.saving.checkpoint import MANIFEST, MODELS, Checkpoint, State, Stem, stems_in, write_checkpoint
 from tf_trainers.saving.export import export_model
+from tf_trainers.saving.export.kinds import kinds_for
 from tf_trainers.saving.importing import (
     GameScale,
     fit_architecture,
@@ -33,6 +35,7 @@ from tf_trainers.specs import BehaviorSpec, Version
 logger = logging.getLogger(__name__)
 
 TRAINER = "trainer"  # The owner of the state that holds a checkpoint's reward.
+_NO_MERIT = (-np.inf, -np.inf)
 
 
 class SavedState(NamedTuple):
@@ -69,6 +72,14 @@ class BaseModelSaver(ABC):
     def autosave(self, behavior_name: str, step: int) -> None:
         """The timed save."""
         self.save_checkpoint(behavior_name, step)
+
+    def finish_last_save(self, behavior_name: str) -> None:
+        """On a resume, does what a kill may have left undone after the loaded checkpoint was written."""
+        return
+
+    def save_elsewhere(self, step: int) -> Path | None:
+        """The last resort when the run's own folder takes no checkpoint. Returns the folder that did."""
+        return None
 
     def status(self) -> dict[str, Any]:
         """This behavior's entry in training_status.json."""
@@ -138,13 +149,35 @@ class TFModelSaver(BaseModelSaver):
 
     def save_checkpoint(self, behavior_name: str, step: int) -> str:
         stem = self._write(self.model_path, step)
-        try:
-            self.export(str(stem.path), behavior_name)
-            self.copy_final_model(str(stem.path))
-        finally:
-            self._keep_if_best(stem)
-            self._rotate(stem)
+        self._publish(stem, behavior_name, export=True)
         return str(stem.path)
+
+    def finish_last_save(self, behavior_name: str) -> None:
+        if self._newest and (stem := Stem(self._newest)) in stems_in(self.model_path):
+            kinds = kinds_for(self.policy.architecture, self.package)
+            self._publish(stem, behavior_name, export=not all(stem.file(kind.suffix).exists() for kind in kinds))
+
+    def save_elsewhere(self, step: int) -> Path | None:
+        with suppress(OSError), ExitStack() as on_failure:
+            folder = Path(tempfile.mkdtemp(prefix="tf-trainers-rescue-"))
+            on_failure.callback(folder.rmdir)
+            with suppress(CheckpointError):
+                self._write(folder, step)
+                on_failure.pop_all()
+                return folder
+        return None
+
+    def _publish(self, stem: Stem, behavior_name: str, export: bool) -> None:
+        """All that follows a checkpoint. Rotation comes whatever fails, since it is what frees the disk."""
+        try:
+            with ExitStack() as afterwards:
+                afterwards.callback(self._rotate, stem)
+                afterwards.callback(self._keep_if_best, stem)
+                if export:
+                    self.export(str(stem.path), behavior_name)
+                self.copy_final_model(str(stem.path))
+        except OSError as error:
+            raise ExportError(f"The files that go with {stem.path} are not all up to date: {error}.") from error
 
     def autosave(self, behavior_name: str, step: int) -> None:
         _delete_others(self._write(self.model_path / AUTOSAVE, step))
@@ -177,7 +210,10 @@ class TFModelSaver(BaseModelSaver):
     def _write(self, folder: Path, step: int) -> Stem:
         session, stem = self.policy.session, Stem(folder / f"{self.model_path.name}-{step}")
         session.write({"global_step": step})
-        keep_originals(self.model_path, stem, is_first_save=not own_stems(self.model_path))
+        try:
+            keep_originals(self.model_path, stem, is_first_save=not own_stems(self.model_path))
+        except OSError as error:
+            raise CheckpointError(f"Cannot keep the files that {stem.path} would replace: {error}.") from error
 
         def save_variables(prefix: str) -> None:
             with session.building():
@@ -191,10 +227,11 @@ class TFModelSaver(BaseModelSaver):
         return stem
 
     def _keep_if_best(self, stem: Stem) -> None:
-        folder, reward = self.model_path / BEST, _reward(stem)
-        if reward > max(map(_reward, stems_in(folder)), default=-np.inf):
+        folder = self.model_path / BEST
+        if _merit(stem) > max(map(_merit, stems_in(folder)), default=_NO_MERIT):
             stem.copy_to(folder)
-            _delete_others(Stem(folder / stem.path.name))
+        if candidates := stems_in(folder):
+            _delete_others(max(candidates, key=_merit))
 
     def _rotate(self, newest: Stem) -> None:
         # Checkpoints past the newest are the damaged ones that a resume stepped back from. They take no place.
@@ -202,11 +239,11 @@ class TFModelSaver(BaseModelSaver):
         kept = stems[-self._keep :] if self._keep > 0 else stems
         names = [json.dumps(stem.file(".ckpt").name, ensure_ascii=False) for stem in kept]
         lines = [f"model_checkpoint_path: {names[-1]}", *(f"all_model_checkpoint_paths: {name}" for name in names)]
-        write_file(self.model_path / "checkpoint", "\n".join(lines) + "\n")
-        for stem in stems[: -len(kept)]:
-            stem.delete()
-        for stem in stems_in(self.model_path / AUTOSAVE):
-            stem.delete()
+        try:
+            write_file(self.model_path / "checkpoint", "\n".join(lines) + "\n")
+        finally:
+            for stem in (*stems[: -len(kept)], *stems_in(self.model_path / AUTOSAVE)):
+                stem.delete()
 
 
 def _delete_others(kept: Stem) -> None:
@@ -228,6 +265,10 @@ def _status_record(stem: Stem) -> dict[str, Any] | None:
     return None
 
 
-def _reward(stem: Stem) -> float:
-    reward = (_status_record(stem) or {}).get("reward")
-    return -np.inf if reward is None else reward
+def _merit(stem: Stem) -> tuple[float, float]:
+    """Reward alone would favour the easiest lesson, and under self-play says nothing."""
+    with suppress(CheckpointError, LookupError, TypeError, AttributeError):
+        states = stem.manifest()["states"]
+        lessons = sum(course["lesson_num"] for course in states.get("curriculum", {}).values())
+        return lessons, float(states.get("self_play", {}).get("elo", states[TRAINER]["reward"]))
+    return _NO_MERIT

@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from tf_trainers.files import append_to_file
+
 EVENT_FILES = "events.out.tfevents.*"
 _HEADER = struct.Struct("<QI")  # A record's length, and the checksum of the length.
 _FOOTER = struct.Struct("<I")  # The checksum of the record.
@@ -57,8 +59,7 @@ class EventFile:
 
         record = Event(wall_time=time.time(), **fields).SerializeToString()
         header = _HEADER.pack(len(record), masked_crc32c(struct.pack("<Q", len(record))))
-        with open(self._path, "ab") as file:
-            file.write(header + record + _FOOTER.pack(masked_crc32c(record)))
+        append_to_file(self._path, header + record + _FOOTER.pack(masked_crc32c(record)))
 
 
 def read_scalars(folder: Path, tag: str) -> Iterator[tuple[int, float]]:

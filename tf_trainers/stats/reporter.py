@@ -1,12 +1,15 @@
 """Gathers one behavior's statistics between summaries, and hands each summary to the writers."""
 
+import logging
 import threading
 from array import array
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from enum import Enum
 from typing import Any, NamedTuple
 
 import numpy as np
+
+logger = logging.getLogger(__name__)
 
 
 class Aggregation(Enum):
@@ -80,6 +83,7 @@ class StatsReporter:
         self._values: dict[str, array[float]] = {}
         self._aggregations: dict[str, Aggregation] = {}
         self._lock = threading.Lock()
+        self._failing: set[int] = set()  # The places of the writers whose last call failed.
 
     def add_stat(self, key: str, value: float, aggregation: Aggregation = Aggregation.AVERAGE) -> None:
         self.add_stats(key, np.array([value]), aggregation)
@@ -103,8 +107,7 @@ class StatsReporter:
         self.add_stat(key, value, Aggregation.MOST_RECENT)
 
     def add_property(self, property_type: StatsPropertyType, value: Any) -> None:
-        for writer in self.writers:
-            writer.add_property(self.category, property_type, value)
+        self._tell_writers(lambda writer: writer.add_property(self.category, property_type, value))
 
     def get_stats_summaries(self, key: str) -> StatsSummary:
         with self._lock:
@@ -116,8 +119,18 @@ class StatsReporter:
             summaries = {key: self._summary(key) for key in self._values}
             self._values.clear()
             self._aggregations.clear()
-        for writer in self.writers:
-            writer.write_stats(self.category, summaries, step)
+        self._tell_writers(lambda writer: writer.write_stats(self.category, summaries, step))
+
+    def _tell_writers(self, tell: Callable[[StatsWriter], None]) -> None:
+        """A full disk leaves a gap in the graphs, but does not end the run."""
+        for place, writer in enumerate(self.writers):
+            try:
+                tell(writer)
+                self._failing.discard(place)
+            except OSError as error:
+                if place not in self._failing:
+                    logger.warning("Statistics of %s are lost until this is put right: %s", self.category, error)
+                self._failing.add(place)
 
     def _summary(self, key: str) -> StatsSummary:
         return StatsSummary(np.array(self._values[key]), self._aggregations[key])

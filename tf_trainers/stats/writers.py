@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from tf_trainers.file_names import file_name
-from tf_trainers.files import write_file
+from tf_trainers.files import append_to_file, write_file
 from tf_trainers.stats import events, tags
 from tf_trainers.stats.reporter import Aggregation, StatsPropertyType, StatsSummary, StatsWriter
 from tf_trainers.stats.timers import Timers
@@ -21,6 +21,8 @@ logger = logging.getLogger(__name__)
 
 class ConsoleWriter(StatsWriter):
     """Logs the original's line, to the letter, because scripts parse it."""
+
+    logger = logger
 
     def __init__(self, rank: int | None = None) -> None:
         self.rank = rank
@@ -43,11 +45,11 @@ class ConsoleWriter(StatsWriter):
                 parts.append(f"ELO: {values[tags.ELO].mean:.3f}")
         else:
             parts += ["No episode was completed since last summary", activity]
-        logger.info("%s.", ". ".join(parts))
+        self.logger.info("%s.", ". ".join(parts))
 
     def add_property(self, category: str, property_type: StatsPropertyType, value: Any) -> None:
         if property_type is StatsPropertyType.HYPERPARAMETERS:
-            logger.info("Hyperparameters for behavior name %s: \n%s", category, _outline(value, "\t"))
+            self.logger.info("Hyperparameters for behavior name %s: \n%s", category, _outline(value, "\t"))
 
 
 class TensorboardWriter(StatsWriter):
@@ -61,8 +63,8 @@ class TensorboardWriter(StatsWriter):
     def write_stats(self, category: str, values: dict[str, StatsSummary], step: int) -> None:
         file = self._file(category)
         if category not in self._started:
-            self._started.add(category)
             file.start_at(step)
+            self._started.add(category)
         entries = []
         for tag, summary in values.items():
             entries.append(events.scalar(tag, summary.aggregated_value))
@@ -96,8 +98,9 @@ class CSVWriter(StatsWriter):
         columns = self._columns.get(category)
         if columns is None or not row.keys() <= set(columns):
             columns = self._columns[category] = self._rewrite(path, list(row), step)
-        with open(path, "a", encoding="utf-8", newline="") as file:
-            csv.DictWriter(file, columns, self._GAP).writerow(row)
+        line = io.StringIO()
+        csv.DictWriter(line, columns, self._GAP).writerow(row)
+        append_to_file(path, line.getvalue().encode())
 
     def _rewrite(self, path: Path, needed: list[str], step: int) -> list[str]:
         """Makes room for new tags, and drops the rows that a killed run wrote after its last checkpoint."""

@@ -68,17 +68,19 @@ class DoneFlags:
     The final observation is never sent, so the agent's previous one stands in for it.
     """
 
-    # A destroyed agent just vanishes, so an observation is dropped after one to two spans of this many messages.
+    # A destroyed agent just vanishes, and cannot be told from one that decides rarely. So the agents that were silent
+    # for a span of this many messages are ended only once they are many, and outnumber the others.
     _SPAN = 2000
+    _MOST_SILENT = 100
 
     def __init__(self) -> None:
-        self._playing: set[int] = set()
-        self._recent: dict[int, Records] = {}  # The batch that holds each agent's last observation.
+        # The batch that holds each agent's last observation: of this span, and of those before.
+        self._recent: dict[int, Records] = {}
         self._older: dict[int, Records] = {}
         self._messages = 0
 
     def forget(self) -> None:
-        self._playing, self._recent, self._older = set(), {}, {}
+        self._recent, self._older = {}, {}
 
     def split(self, batch: Batch) -> Split:
         records, endings = batch.records, None
@@ -87,24 +89,33 @@ class DoneFlags:
         if len(latest) != len(ids):
             raise GameError("The game sent two records for one agent in one message, which its protocol forbids.")
         if np.count_nonzero(batch.done):
-            endings = _take(records, [row for row in batch.done.nonzero()[0].tolist() if ids[row] in self._playing])
+            done = batch.done.nonzero()[0].tolist()
+            endings = _take(records, [row for row in done if ids[row] in self._recent or ids[row] in self._older])
             records = records._replace(reward=np.where(batch.done, np.float32(0), records.reward))
         if endings:
             endings = self._with_previous_observations(endings)
-        self._messages += 1
-        if self._messages % self._SPAN == 0:
-            self._older, self._recent = self._recent, {}
         self._recent.update(latest)
-        self._playing.update(latest)
+        self._messages += 1
+        if self._messages % self._SPAN == 0 and (vanished := self._end_span()):
+            endings = _joined([endings, *vanished] if endings else vanished)
         return Split(endings, records, len(ids))
+
+    def _end_span(self) -> list[Records]:
+        """Returns an interruption for each agent that is given up."""
+        silent = {agent: _alone(batch, agent) for agent, batch in self._older.items() if agent not in self._recent}
+        give_up = len(silent) > max(self._MOST_SILENT, len(self._recent))
+        self._older, self._recent = self._recent | ({} if give_up else silent), {}
+        if not give_up:
+            return []
+        return [last._replace(reward=np.zeros(1, np.float32), interrupted=np.ones(1, bool)) for last in silent.values()]
 
     def _with_previous_observations(self, endings: Records) -> Records:
         obs = tuple(sensor.copy() for sensor in endings.obs)
         for row, agent in enumerate(endings.agent_id.tolist()):
-            if previous := self._recent.get(agent) or self._older.get(agent):
-                source = (previous.agent_id == agent).argmax()
-                for sensor, earlier in zip(obs, previous.obs, strict=True):
-                    sensor[row] = earlier[source]
+            previous = self._recent.get(agent) or self._older[agent]
+            source = (previous.agent_id == agent).argmax()
+            for sensor, earlier in zip(obs, previous.obs, strict=True):
+                sensor[row] = earlier[source]
         return endings._replace(obs=obs)
 
 
@@ -117,6 +128,19 @@ def _take(records: Records, rows: list[int]) -> Records | None:
     index = slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] == len(rows) - 1 else np.array(rows)
     agent_id, obs, *others = records
     return Records(agent_id[index], tuple([sensor[index] for sensor in obs]), *[column[index] for column in others])
+
+
+def _alone(records: Records, agent: int) -> Records:
+    """A copy of one agent's row, which lets the rest of its batch go."""
+    agent_id, obs, *others = records
+    row = agent_id == agent
+    return Records(agent_id[row], tuple(sensor[row] for sensor in obs), *(column[row] for column in others))
+
+
+def _joined(parts: list[Records]) -> Records:
+    agent_id, obs, *others = zip(*parts, strict=True)
+    sensors = tuple(map(np.concatenate, zip(*obs, strict=True)))
+    return Records(np.concatenate(agent_id), sensors, *map(np.concatenate, others))
 
 
 def _carry_rewards(records: Records, moves: list[tuple[int, int]]) -> Records:

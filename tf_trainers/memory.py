@@ -1,0 +1,27 @@
+"""Refusing at the start what would run out of memory hours later."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from tf_trainers.errors import ConfigError
+
+_CONTAINER_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
+
+
+def total_memory() -> int:
+    """The bytes of this machine, or of its container if that has fewer."""
+    limits = [psutil.virtual_memory().total]
+    for path in _CONTAINER_LIMITS:
+        with suppress(OSError, ValueError):  # No limit is spelt "max".
+            limits.append(int(Path(path).read_bytes()))
+    return min(limits)
+
+
+def require_memory(size: int, what: str, remedy: str) -> None:
+    if size > (memory := total_memory()):
+        raise ConfigError(
+            f"{what} needs {size / 1e9:,.1f} GB, which this machine, with {memory / 1e9:,.1f} GB of memory, "
+            f"cannot give it. {remedy}"
+        )
