@@ -37,6 +37,8 @@ MOVED_OBJECTS = {
     f"{_T}.models.ScheduleType": f"{_T}.settings.ScheduleType",
     f"{_T}.policy.checkpoint_manager.NNCheckpoint": f"{_T}.policy.checkpoint_manager.ModelCheckpoint",
     f"{_T}.policy.checkpoint_manager.NNCheckpointManager": f"{_T}.policy.checkpoint_manager.ModelCheckpointManager",
+    f"{_T}.ppo.optimizer_torch.PPOSettings": f"{_T}.settings.PPOSettings",
+    f"{_T}.sac.optimizer_torch.SACSettings": f"{_T}.settings.SACSettings",
     f"{_T}.brain_conversion_utils.get_global_agent_id": f"{_T}.behavior_id_utils.get_global_agent_id",
 }
 
@@ -90,6 +92,7 @@ REPLACED_CALLS = {
 
 _USE_CONFIG = "Put it under environment_parameters in the config."
 _SUBCLASS = "Subclass PPOOptimizer or SACOptimizer, and return it from the trainer's create_*_optimizer()."
+_NO_TORCH = "Training runs on TensorFlow: use TFPolicy, PPOOptimizer, SACOptimizer and TFModelSaver."
 
 # A module or object with no successor of the same shape, to what to do instead.
 REMOVED = {
@@ -103,4 +106,15 @@ REMOVED = {
     f"{_T}.ppo.models": _SUBCLASS,
     f"{_T}.sac.models": _SUBCLASS,
     f"{_T}.bc": "Train with PPO and a behavioral_cloning section.",
+    f"{_T}.ghost": "Set self_play in the TrainerSettings, and the run adds the opponents.",
+    f"{_T}.agent_processor.AgentManager": "Give the game to SimpleEnvManager and TrainerController.",
+    f"{_T}.agent_processor.AgentProcessor": "Give the game to SimpleEnvManager and TrainerController.",
+    "mlagents.torch_utils": _NO_TORCH,
+    f"{_T}.torch": _NO_TORCH,
+    f"{_T}.torch_entities": _NO_TORCH,
+    f"{_T}.policy.torch_policy": _NO_TORCH,
+    f"{_T}.optimizer.torch_optimizer": _NO_TORCH,
+    f"{_T}.model_saver.torch_model_saver": _NO_TORCH,
+    f"{_T}.ppo.optimizer_torch.TorchPPOOptimizer": _NO_TORCH,
+    f"{_T}.sac.optimizer_torch.TorchSACOptimizer": _NO_TORCH,
 }

@@ -12,7 +12,7 @@ from tf_trainers.unity.schema import build_messages, delimited
 
 logger = logging.getLogger(__name__)
 
-_BRAIN_OFFSET = 33
+BRAIN_OFFSET = 33
 _MESSAGES = build_messages(
     {
         "Meta": "1 version int32, 2 name string, 3 records int32",
@@ -33,7 +33,7 @@ class Container:
         self._data = data = path.read_bytes()
         if data.startswith(b"version https://git-lfs"):
             raise ValueError("it is only a Git LFS pointer, which `git lfs pull` replaces with the recording")
-        if len(data) <= _BRAIN_OFFSET or data[0] >= _BRAIN_OFFSET:
+        if len(data) <= BRAIN_OFFSET or data[0] >= BRAIN_OFFSET:
             raise ValueError("its header is damaged, or it is not a .demo file")
         meta_bytes = data[1 : 1 + data[0]]
         meta = _MESSAGES["Meta"].FromString(meta_bytes)
@@ -43,7 +43,7 @@ class Container:
 
         # Unity counts the records, and repeats the metadata at the end, only when it closes the file cleanly.
         self.has_trailer = bool(meta_bytes) and data.endswith(meta_bytes)
-        start, stop = self._message_at(_BRAIN_OFFSET)
+        start, stop = self._message_at(BRAIN_OFFSET)
         if stop > len(data):
             raise ValueError("it is cut short within its header")
         self.brain = data[start:stop]
@@ -58,6 +58,10 @@ class Container:
             logger.warning("The recording %s was never closed. Using its %d whole records.", path, self.count)
         first = _MESSAGES["BareRecords"].FromString(self._payload(0, 1)).records[0]
         self.is_bare = bool(first.vector or first.id)
+
+    def records(self) -> Iterator[bytes]:
+        """Each record's message, undecoded."""
+        return (self._data[slice(*self._message_at(at))] for at in self._bounds[:-1])
 
     def infos(self, start: int, stop: int) -> bytes:
         """These records' observations, rewards and flags, as the list that a game would send."""

@@ -14,6 +14,7 @@ from tf_trainers.file_names import file_name
 from tf_trainers.files import clear_debris, write_file
 from tf_trainers.results import status
 from tf_trainers.results.aside import move_aside
+from tf_trainers.results.layout import ORIGIN
 from tf_trainers.settings import RunOptions, TrainerSettings
 from tf_trainers.stats import CSVWriter, StatsWriter, TensorboardWriter, Timers
 
@@ -122,7 +123,8 @@ class RunFolder:
 
     def read_status(self) -> status.Status:
         """Entries by behavior and by parameter. A damaged or missing file gives a warning and none."""
-        return {} if self._resumes_from_models else status.read_status(self._status_path)
+        was_migrated = (self.path / ORIGIN).exists() and not self._status_path.exists()  # Its era wrote none.
+        return {} if self._resumes_from_models or was_migrated else status.read_status(self._status_path)
 
     def write_timers(self, timers: Timers) -> None:
         write_file(self.logs / "timers.json", json.dumps(timers.as_tree(), indent=4))

@@ -193,6 +193,7 @@ class TrainerSettings(Exportable):
     threaded: bool = False
     self_play: SelfPlaySettings | None = None
     behavioral_cloning: BehavioralCloningSettings | None = None
+    framework: str = field(default="tensorflow", eq=False, repr=False)  # Scripts set it. It has no effect.
 
     def __attrs_post_init__(self) -> None:
         memory, batch_size = self.network_settings.memory, self.hyperparameters.batch_size
