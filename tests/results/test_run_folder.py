@@ -144,6 +144,15 @@ def test_damaged_status_gives_a_warning(options, caplog, damage):
     assert "training_status.json" in caplog.text
 
 
+def test_a_migrated_run_needs_no_status(options, caplog):
+    with RunFolder(options()) as folder:
+        (folder.logs / "origin.json").write_text('{"folder": "old-0"}')
+        assert folder.read_status() == {}
+        folder.write_status({}, {"size": 2})
+        assert folder.read_status()["size"] == {"lesson_num": 2}
+    assert not caplog.text
+
+
 @settings(max_examples=50, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
 @given(st.integers(0, 120), st.integers(0, 20), st.binary(max_size=3))
 def test_any_damage_to_status_gives_entries_or_none(options, start, length, patch):
