@@ -1,9 +1,10 @@
 """The convolutions of the five image encoders."""
 
 import math
+from collections.abc import Callable
 
 from tf_trainers.errors import ConfigError
-from tf_trainers.graph.layers import Weights, convolution
+from tf_trainers.graph.layers import Weights, convolution, swish
 from tf_trainers.graph.tensorflow import Tensor, tf
 from tf_trainers.settings import EncoderType
 
@@ -24,16 +25,22 @@ _SMALLEST_SIDE = {
 }
 
 
-def image_features(weights: Weights, image: Tensor, encoder: EncoderType) -> Tensor:
+def image_features(weights: Weights, image: Tensor, encoder: EncoderType, as_torch: bool = False) -> Tensor:
     """[N, H, W, C] pixels, as bytes or from 0 to 1, to a feature map that is not yet flattened."""
     _check_size(image.shape[1], image.shape[2], encoder)
     if image.dtype == tf.uint8:
         image = tf.cast(image, tf.float32) * (1 / 255)
     if encoder == EncoderType.RESNET:
-        return _resnet(weights, image)
+        return _resnet(weights, image, as_torch)
+    activation = _leaky_relu if as_torch else tf.nn.elu
     for number, layer in enumerate(_PLAIN_STACKS[encoder], 1):
-        image = tf.nn.elu(convolution(weights / f"conv_{number}", image, *layer))
+        image = activation(convolution(weights / f"conv_{number}", image, *layer))
     return image
+
+
+def torch_dense_activation(encoder: EncoderType) -> Callable[[Tensor], Tensor]:
+    """Of the dense layer that ends a camera's encoder in the PyTorch trainer."""
+    return tf.nn.relu if encoder == EncoderType.RESNET else _leaky_relu
 
 
 def feature_count(shape: tuple[int, ...], encoder: EncoderType) -> int:
@@ -53,17 +60,23 @@ def _after(side: int, windows: list[tuple[int, ...]]) -> int:
     return side
 
 
-def _resnet(weights: Weights, image: Tensor) -> Tensor:
+def _leaky_relu(x: Tensor) -> Tensor:
+    return tf.maximum(x * 0.01, x)
+
+
+def _resnet(weights: Weights, image: Tensor, as_torch: bool) -> Tensor:
     """IMPALA's network (Espeholt et al. 2018, figure 3)."""
+    activation, padding, pool_padding = (swish, "SAME", "VALID") if as_torch else (tf.nn.relu, "VALID", "SAME")
     for stage, filters in enumerate(_RESNET_STAGES):
-        image = tf.nn.max_pool2d(convolution(weights / f"layer{stage}conv_1", image, filters, 3), 3, 2, "SAME")
+        image = convolution(weights / f"layer{stage}conv_1", image, filters, 3, padding=padding)
+        image = tf.nn.max_pool2d(image, 3, 2, pool_padding)
         for block in range(2):
             change = image
             for half in (1, 2):
                 scope = weights / f"layer{stage}_{block}_conv{half}"
-                change = convolution(scope, tf.nn.relu(change), filters, 3, padding="SAME")
+                change = convolution(scope, activation(change), filters, 3, padding="SAME")
             image += change
-    return tf.nn.relu(image)
+    return activation(image)
 
 
 def _check_size(height: int, width: int, encoder: EncoderType) -> None:

@@ -49,8 +49,10 @@ def fit_architecture(
         problem = f"{checkpoint.source} was trained with {checkpoint.trainer}, and the config asks for {trainer}."
         if resuming:
             raise CheckpointError(f"{problem} Train it with {trained_with}, or start a new run with --initialize-from.")
-        logger.warning("%s The config's networks are built, and take the weights that fit.", problem)
-        return configured
+        if {trained_with, trainer} != {"ppo", "poca"}:
+            logger.warning("%s The config's networks are built, and take the weights that fit.", problem)
+            return configured
+        stored = attrs.evolve(stored, critic=configured.critic)  # Those two differ only in their critics.
 
     # Where the trainer is unknown no critic was stored either, so the config says which kind to start.
     critic = stored.critic if trained_with else configured.critic or stored.critic

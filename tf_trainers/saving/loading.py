@@ -17,14 +17,14 @@ from tf_trainers.saving.checkpoint import (
     read_checkpoint,
     stems_in,
 )
-from tf_trainers.saving.readers import tf_files
+from tf_trainers.saving.readers import tf_files, torch_files
 from tf_trainers.specs import BehaviorSpec
 
 logger = logging.getLogger(__name__)
 
 AUTOSAVE = "autosave"
 BEST = "best"
-_FILE_OF_A_CHECKPOINT = re.compile(r"(\.(ckpt|cptk)(\.[\w-]+)?|\.onnx|\.nn)$")
+_FILE_OF_A_CHECKPOINT = re.compile(r"(\.(ckpt|cptk)(\.[\w-]+)?|\.onnx|\.nn|\.pt)$")
 # The parts of a behavior, by how their variables' names start.
 _PARTS = {
     "the actor": ("policy/", "lstm_policy/"),
@@ -41,20 +41,28 @@ def open_checkpoint(path: Path, behavior: str | None = None, game: BehaviorSpec 
 
     Of a folder it takes the newest that is whole. None if nothing is there.
     behavior: picks among the brains that ML-Agents 0.4 and 0.5 saved in one file.
-    game: supplies the cameras' sizes if an old checkpoint has no graph file beside it.
+    game: supplies the sensors' shapes, which the original's checkpoints record only in part.
     """
-    if path.name == tf_files.POINTER and path.is_file():
+    read_torch = partial(torch_files.read_source, game=game)
+    if path.suffix.lower() == torch_files.SUFFIX and path.is_file():
+        return read_torch(path)
+    # Both mean "the newest". Configs name checkpoint.pt also in runs that tf-trainers has made.
+    if (path.name == tf_files.POINTER and path.is_file()) or (path.name == torch_files.LATEST and not path.exists()):
         path = path.parent
     read_old = partial(tf_files.read_source, behavior=behavior, game=game)
     if path.is_dir():
         # The original's checkpoints in a folder that has ours are the ones that this run has left behind.
         own = [partial(read_checkpoint, stem) for stem in reversed(own_stems(path))]
-        return _first_whole([*own, *(partial(read_old, source) for source in tf_files.sources_in(path))], path)
+        from_torch = [partial(read_torch, source) for source in torch_files.sources_in(path)]
+        from_tf = [partial(read_old, source) for source in tf_files.sources_in(path)]
+        return _first_whole([*own, *from_torch, *from_tf], path)
     stem = Stem(path.parent / _FILE_OF_A_CHECKPOINT.sub("", path.name))
     if stem.file(MANIFEST).exists():
         return read_checkpoint(stem)
     if prefix := tf_files.prefix_of(stem.path):
         return read_old(prefix)
+    if stem.file(torch_files.SUFFIX).is_file():
+        return read_torch(stem.file(torch_files.SUFFIX))
     if not path.exists():
         return None
     if path.suffix in tf_files.GRAPH_SUFFIXES:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from tf_trainers.errors import CheckpointError
-from tf_trainers.saving.checkpoint import ORIGINALS, Checkpoint, UnclearCheckpointError, read_variables
+from tf_trainers.saving.checkpoint import ORIGINALS, Checkpoint, UnclearCheckpointError, read_variables, step_in_name
 from tf_trainers.saving.export.freezing import FROZEN, RAW
 from tf_trainers.saving.readers.tf_graph import GraphFacts, OldGraph, Variables
 from tf_trainers.saving.readers.tf_networks import interpret
@@ -25,11 +25,11 @@ def sources_in(folder: Path) -> list[Path]:
     prefixes = [
         file.with_suffix("") for file in folder.glob("*.index") if file.with_suffix("").suffix in _PREFIX_SUFFIXES
     ]
-    prefixes.sort(key=_step_in_name, reverse=True)
+    prefixes.sort(key=step_in_name, reverse=True)
     # The original wrote over a run of the same id, so a higher step than the pointer's may be from an earlier run.
     if (named := _pointed_at(folder)) in prefixes and named != prefixes[0]:
         logger.info("%s names %s, so %s is passed over.", folder / POINTER, named.name, prefixes[0].name)
-        prefixes.sort(key=lambda prefix: _step_in_name(prefix) > _step_in_name(named))
+        prefixes.sort(key=lambda prefix: step_in_name(prefix) > step_in_name(named))
     return [*prefixes, *_frozen_graphs(folder)]
 
 
@@ -54,7 +54,7 @@ def read_source(source: Path, behavior: str | None, game: BehaviorSpec | None) -
         scope = _scope(source, variables, behavior)
         variables = {name.removeprefix(scope): value for name, value in variables.items() if name.startswith(scope)}
         # A frozen graph was made from the run's last checkpoint.
-        step = int(variables.get("global_step", _step_in_name(_pointed_at(source.parent) if is_frozen else source)))
+        step = int(variables.get("global_step", step_in_name(_pointed_at(source.parent) if is_frozen else source)))
         return interpret(source, variables, step, graph.facts(scope) if graph else GraphFacts(), is_frozen, game)
     except (LookupError, ValueError, TypeError) as error:
         raise CheckpointError(f"{source} holds no weights of an ML-Agents policy ({error}).") from error
@@ -68,11 +68,6 @@ def _pointed_at(folder: Path) -> Path:
             name = re.sub(rb"\\([0-3][0-7]{2})", lambda octal: bytes([int(octal[1], 8)]), match[1])
             return folder / name.decode(errors="replace")
     return folder / POINTER
-
-
-def _step_in_name(prefix: Path) -> int:
-    digits = prefix.stem.rpartition("-")[2]
-    return int(digits) if digits.isdecimal() else 0
 
 
 def _frozen_graphs(folder: Path) -> list[Path]:

@@ -29,13 +29,15 @@ class Estimates(NamedTuple):
     value: Tensor  # [N, signals]
     q: list[Tensor]  # per Q network: [N, signals, choices], or [N, signals, 1] without discrete actions
     memory: Tensor  # [N, memory size] after each row: V's, then each Q's
-    encoded: list[Tensor]  # The observations at the join.
+    encoded: list[list[Tensor]]  # per Q network: the observations at the join
 
 
 class Critics:
-    """Q takes the continuous action as an input, and has an output for each discrete choice. It uses V's cameras."""
+    """Q takes the continuous action as an input, and has an output for each discrete choice."""
 
-    def __init__(self, networks: Networks, plan: BodyPlan, signals: Sequence[str]) -> None:
+    def __init__(
+        self, networks: Networks, plan: BodyPlan, signals: Sequence[str], q_shares_encoders: bool = True
+    ) -> None:
         def estimator(scope: str, name: str, trunk: str = "encoder", outputs: int = 1) -> Estimator:
             body = attrs.evolve(networks.body(plan, scope, f"{scope}/lstm_{name}"), trunk_name=trunk)
             return Estimator(body, tuple(f"{signal}_{name}" for signal in signals), outputs)
@@ -46,6 +48,7 @@ class Critics:
         self._qs = [
             estimator(f"critic/q/{q}_encoding", q, f"{q}_encoder", max(actions.choices, 1)) for q in ("q1", "q2")
         ]
+        self._q_shares_encoders = q_shares_encoders
         self._each_memory = plan.memory_size
         self.memory_size = 3 * plan.memory_size
 
@@ -56,9 +59,10 @@ class Critics:
         self.target_pairs = list(zip(targets, self.variables[: len(targets)], strict=True))
 
     def __call__(self, obs: Sequence[Tensor], continuous: Tensor, memory: Tensor, length: int = 1) -> Estimates:
-        encoded = self._value.body.encode(obs)
+        shared = self._value.body.encode(obs)
         value_memory, *q_memories = self._split(memory)
-        value, value_memory = self._value(encoded, value_memory, length)
+        value, value_memory = self._value(shared, value_memory, length)
+        encoded = [shared if self._q_shares_encoders else q.body.encode(obs) for q in self._qs]
         q, q_memories = self._q(encoded, continuous, q_memories, length)
         return Estimates(value[:, :, 0], q, tf.concat([value_memory, *q_memories], axis=1), encoded)
 
@@ -76,10 +80,12 @@ class Critics:
         return self._target(self._target.body.encode(obs), self._split(memory)[0], length)[0][:, :, 0]
 
     def _q(
-        self, encoded: list[Tensor], continuous: Tensor, memories: list[Tensor], length: int
+        self, encoded: list[list[Tensor]], continuous: Tensor, memories: list[Tensor], length: int
     ) -> tuple[list[Tensor], list[Tensor]]:
-        parts = [*encoded, continuous] if continuous.shape[1] else encoded
-        results = [q(parts, memory, length) for q, memory in zip(self._qs, memories, strict=True)]
+        action = [continuous] if continuous.shape[1] else []
+        results = [
+            q([*parts, *action], memory, length) for q, parts, memory in zip(self._qs, encoded, memories, strict=True)
+        ]
         return [q for q, _ in results], [memory for _, memory in results]
 
     def _split(self, memory: Tensor) -> list[Tensor]:

@@ -39,7 +39,12 @@ class SACOptimizer(TFOptimizer):
         shape = (bool(actions.continuous) + len(actions.branches),) if actions.branches else ()
         initial = np.full(shape, math.log(self.hyperparameters.init_entcoef), np.float32)
         with self.session.building():
-            self.critics = Critics(policy.networks, policy.architecture.critic, list(self.reward_signals))
+            self.critics = Critics(
+                policy.networks,
+                policy.architecture.critic,
+                list(self.reward_signals),
+                policy.architecture.q_shares_encoders,
+            )
             self.log_ent_coef = self.session.add_variable("log_ent_coef", initial)
             self._actor_descent = self._descent("sac_policy_opt", policy.actor.variables)
             self._entropy_descent = self._descent("sac_entropy_opt", [self.log_ent_coef])

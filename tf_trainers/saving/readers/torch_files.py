@@ -1,0 +1,43 @@
+"""Finds and opens the PyTorch checkpoints of ML-Agents 0.22 to 1.1.0."""
+
+from pathlib import Path
+
+import numpy as np
+
+from tf_trainers.errors import CheckpointError
+from tf_trainers.saving.checkpoint import ORIGINALS, Checkpoint, step_in_name
+from tf_trainers.saving.export import ONNX
+from tf_trainers.saving.readers.torch_networks import MODULES, interpret
+from tf_trainers.saving.readers.torch_pickle import read_pt
+from tf_trainers.specs import BehaviorSpec
+
+SUFFIX = ".pt"
+LATEST = "checkpoint.pt"  # A copy of the last save, and the one that the original resumed from.
+
+
+def sources_in(folder: Path) -> list[Path]:
+    """In the order in which to try them."""
+    files = (file for file in folder.glob(f"*{SUFFIX}") if file.is_file())
+    return sorted(files, key=lambda file: (file.name == LATEST, step_in_name(file), file.name), reverse=True)
+
+
+def read_source(source: Path, game: BehaviorSpec | None) -> Checkpoint:
+    saved = read_pt(source)
+    try:
+        modules = {
+            name: {key: tensor for key, tensor in module.items() if isinstance(tensor, np.ndarray)}
+            for name, module in saved.items()
+            if name in MODULES
+        }
+        return interpret(source, modules, game, _models_near(source))
+    except (LookupError, ValueError, TypeError, AttributeError, ArithmeticError) as error:
+        raise CheckpointError(f"{source} holds no weights of an ML-Agents policy ({error}).") from error
+
+
+def _models_near(source: Path) -> list[Path]:
+    """Its own first. Any other may be left over from an earlier run of the same id."""
+    folder = source.absolute().parent
+    final = folder.name + ONNX
+    others = sorted(folder.glob(f"*{ONNX}"), key=step_in_name, reverse=True)
+    places = [source.with_suffix(ONNX), folder / ORIGINALS / final, folder.parent / final, *others]
+    return [place for place in dict.fromkeys(places) if place.is_file()]
