@@ -21,8 +21,13 @@ class RunSaver(BaseModelSaver):
             self._saver.refuse_unused_overrides()
             self._core = self._saver.open(spec, context.package, context.old_folder)
 
+    @property
+    def _extras(self) -> Any:
+        """Does what the original's savers had no method for."""
+        return self._core or super()
+
     def choose_architecture(self, configured: Architecture, scale: GameScale, training: bool) -> Architecture:
-        return (self._core or super()).choose_architecture(configured, scale, training)
+        return self._extras.choose_architecture(configured, scale, training)
 
     def register(self, module: object) -> None:
         if not isinstance(module, SavedState):
@@ -41,16 +46,16 @@ class RunSaver(BaseModelSaver):
         return self._saver.save_checkpoint(behavior_name, step)
 
     def autosave(self, behavior_name: str, step: int) -> None:
-        (self._core or super()).autosave(behavior_name, step)
+        self._extras.autosave(behavior_name, step)
 
     def finish_last_save(self, behavior_name: str) -> None:
-        (self._core or super()).finish_last_save(behavior_name)
+        self._extras.finish_last_save(behavior_name)
 
     def save_elsewhere(self, step: int) -> Path | None:
-        return (self._core or super()).save_elsewhere(step)
+        return self._extras.save_elsewhere(step)
 
     def export(self, output_filepath: str, behavior_name: str) -> None:
         self._saver.export(output_filepath, behavior_name)
 
     def status(self) -> dict[str, Any]:
-        return (self._core or super()).status()
+        return self._extras.status()
