@@ -60,7 +60,7 @@ class RLTrainer(Trainer):
         self._summaries = Summaries(self.stats, settings.summary_freq, context.training)
         self._sound = SoundWeights(self.policy.session, self.step)
         self._diverged = False
-        self._just_finished = False
+        self._just_finished = self._unsaved = False
         self._autosave_at = time.monotonic() + AUTOSAVE_SECONDS
         self._learner = (
             ThreadedLearner(self._learn, self.policy, context.timers, self.most_lag)
@@ -153,6 +153,8 @@ class RLTrainer(Trainer):
         if self._just_finished:  # The run goes on for other behaviors, perhaps for days.
             self._just_finished = False
             self._try_to_save()
+        elif self._unsaved and time.monotonic() >= self._autosave_at:  # Also while self-play lets this team rest.
+            self._try_to_save(timed=True)
         uncounted = self._uncounted_steps
         if not (uncounted and self._is_worth_taking(uncounted)):
             return None
@@ -187,8 +189,10 @@ class RLTrainer(Trainer):
             raise self._divergence(error) from None
         finally:
             self._summaries.write_due(episodes, before, self.step)
-        if learning and self.should_still_train:
-            self._save_if_due(before)
+        self._unsaved |= learning
+        interval = self.settings.checkpoint_interval
+        if learning and self.should_still_train and self.step // interval > before // interval:
+            self._try_to_save()
         self._just_finished = learning and not self.should_still_train
         return episodes
 
@@ -250,13 +254,6 @@ class RLTrainer(Trainer):
                 *(self.behavior_name, self.step, self.settings.max_steps),
             )
 
-    def _save_if_due(self, step_before: int) -> None:
-        interval = self.settings.checkpoint_interval
-        if self.step // interval > step_before // interval:
-            self._try_to_save()
-        elif time.monotonic() >= self._autosave_at:
-            self._try_to_save(timed=True)
-
     def _try_to_save(self, timed: bool = False) -> None:
         try:
             self._save(timed)
@@ -303,6 +300,7 @@ class RLTrainer(Trainer):
         started = time.perf_counter()
         try:
             self.write_checkpoint(timed)
+            self._unsaved = False
         finally:
             self._autosave_at = time.monotonic() + AUTOSAVE_SECONDS
             self.saves += 1

@@ -95,6 +95,16 @@ def test_the_buffer_survives_max_steps_and_the_config_sets_the_learning_rate(mak
     assert second.policy.session.tf_session.run(second.optimizer.learning_rate) == 0.25
 
 
+def test_a_trainer_that_gets_no_more_steps_still_makes_its_timed_save_once(make, monkeypatch, tmp_path):
+    monkeypatch.setattr("tf_trainers.trainers.rl_trainer.AUTOSAVE_SECONDS", 0)
+    resting = make(Counting)
+    resting.absorb(make_segments(SPEC, [5]))
+    for _ in range(3):
+        resting.advance()
+    assert resting.saves == 1
+    assert (tmp_path / "Toy/autosave/Toy-5.ckpt.json").exists()
+
+
 def test_variables_have_the_originals_names_and_the_target_starts_as_a_copy(make):
     spec = BehaviorSpec((SensorSpec((20, 20, 3), is_bytes=True), *SPEC.sensors), SPEC.actions)
     weights = make(spec=spec, network={"normalize": True, "memory": MemorySettings(4, 6)}).policy.session.read()
