@@ -7,7 +7,9 @@ from pathlib import Path
 import yaml
 
 from mlagents_migrate.configs.nesting import Scene, minors_of, nest
+from mlagents_migrate.source import UnreadableError
 from tf_trainers.cli.reporting import errors_reported
+from tf_trainers.errors import ConfigError
 from tf_trainers.files import write_file
 from tf_trainers.settings import RunOptions
 from tf_trainers.settings.eras import is_flat
@@ -20,7 +22,16 @@ from tf_trainers.settings.reading import read_config
 def convert(config: Data, old_curriculum: Data | None = None, old_param_random: Data | None = None) -> Data:
     """Every behavior in full, and the other sections that differ from their defaults."""
     if is_flat(config):
-        nested = nest(config, Scene(minors_of(config), agents=None, games=1, is_continuous=lambda _: None))
+        minors = minors_of(config)
+        try:  # As the latest version that the keys allow, since the original converted for 0.16.
+            nested = nest(config, Scene(minors[-1:], agents=None, games=1, is_continuous=lambda _: None))
+        except UnreadableError as error:
+            raise ConfigError(
+                "This config counts ticks of the game, so its numbers depend on how many agents a scene has. "
+                "Convert it with: mlagents-migrate FILE --agents N --write"
+            ) from error
+        if len(minors) > 1:
+            print(f"Read as by ML-Agents 0.{minors[-1]}. For an earlier version, use mlagents-migrate --from.")
         config = nested.data
         for key, reason, remedy in nested.notes:
             print(f"{key}: {reason} {remedy}".replace("pass --agents", "use mlagents-migrate --agents"))

@@ -102,3 +102,14 @@ def test_upgrade_config(tmp_path, monkeypatch):
     ball = options.behaviors["Ball"]
     assert not options.is_flat and (ball.max_steps, ball.hyperparameters.batch_size) == (50000, 64)
     assert options.environment_parameters["mass"].curriculum[0].value.max_value == 2
+
+
+def test_upgrade_config_reads_a_file_that_fits_several_versions_as_the_latest():
+    section = {"trainer": "ppo", "max_steps": "5e4", "reward_signals": {"extrinsic": {"strength": 1, "gamma": 0.9}}}
+    assert upgrade_config.convert({"Ball": section})["behaviors"]["Ball"]["max_steps"] == 50000
+
+
+def test_upgrade_config_sends_a_file_that_counts_ticks_to_the_migrator(tmp_path):
+    (tmp_path / "old.yaml").write_text("Ball: {trainer: ppo, gamma: 0.9, max_steps: 5.0e4}")
+    with pytest.raises(SystemExit, match="mlagents-migrate FILE --agents"):
+        upgrade_config.main([str(tmp_path / "old.yaml"), str(tmp_path / "new.yaml")])
