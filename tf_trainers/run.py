@@ -95,7 +95,7 @@ def train(
             try:
                 (controller_class or TrainerController)(source, behaviors, timers).start_learning(stop_requested)
             except GameStopped as reason:
-                logger.info("%s Saving, then exiting.", reason)
+                logger.info("%s %s", reason, "Exiting." if folder.inference else "Saving, then exiting.")
         results = behaviors.results()
         print_summary(timers, results)
     return results
