@@ -31,6 +31,12 @@ class GroupRecorder(Recorder):
         ]
         self._agents = AgentSlots(np.dtype([*AGENT.descr, *member]))
         self._fallen: Agents | None = None  # Their last records, under keys that no game uses.
+        self._last_line_up: tuple[bytes, ...] = ()
+
+    @property
+    def width(self) -> int:
+        """How many mates a row has room for. It only grows."""
+        return self._tape.mates.width
 
     def abandon(self, game: int) -> None:
         if self._fallen:
@@ -120,8 +126,11 @@ class GroupRecorder(Recorder):
 
     def _append(self, slots: np.ndarray, records: Records, acted: bool, ending: np.ndarray | Ending) -> slice:
         rows = super()._append(slots, records, acted, ending)
-        mates, present = self._mates_of(slots)
-        columns, state = self._tape.mates, self._agents.state
+        state = self._agents.state
+        # In most games the same agents decide in the same groups at every step.
+        if (line_up := (slots.tobytes(), state["group"].tobytes(), state["fallen"].tobytes())) != self._last_line_up:
+            self._last_line_up, self._last_mates = line_up, self._mates_of(slots)
+        columns, (mates, present) = self._tape.mates, self._last_mates
         for column, name in zip(columns.obs, self._sensors, strict=True):
             column[rows] = state[name][mates]
         columns.unsquashed[rows], columns.discrete[rows] = state["unsquashed"][mates], state["discrete"][mates]
@@ -138,9 +147,9 @@ class GroupRecorder(Recorder):
         groups, wanted = state["group"][playing], state["group"][slots]
         first = np.searchsorted(groups, wanted)
         count = np.searchsorted(groups, wanted, "right") - first - is_playing[slots]
-        if (most := int(count.max(initial=0))) > self._tape.mates.width:
+        if (most := int(count.max(initial=0))) > self.width:
             self._tape = self._tape._replace(mates=self._tape.mates.widened(_padded_width(most)))
-        places = np.arange(self._tape.mates.width)
+        places = np.arange(self.width)
         own_place = np.full(len(state), len(state))
         own_place[playing] = np.arange(len(playing))
         entries = first[:, None] + places

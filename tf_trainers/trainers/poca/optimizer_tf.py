@@ -13,28 +13,22 @@ from tf_trainers.trainers.ppo.optimizer_tf import PPOOptimizer, Rollout
 
 
 class POCAOptimizer(PPOOptimizer):
-    _width = 0  # Of the mates that the graphs are built for.
-
     def create_critic(self) -> Critic:
         architecture = self.policy.architecture
         return GroupCritic(self.policy.networks, architecture.critic or architecture.actor, list(self.reward_signals))
 
+    def critic_inputs(self, steps: Steps) -> tuple[Column, ...]:
+        return tuple(tf.nest.flatten(Group.of(steps)))
+
     def estimate(self, steps: Steps) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Values and baselines, each [N, signals], and the critic's memory going into each row."""
-        if steps.mates.width != self._width:
-            self._width = steps.mates.width
-            self.expect_new_shapes()
         members = 1 + steps.mates.present[steps.acted].sum(axis=1).max()
         self.session.write({MOST_MEMBERS: max(members, self.session.read([MOST_MEMBERS])[MOST_MEMBERS])})
-        estimates, memory = self.unroll_critic(steps, _inputs(steps))
+        estimates, memory = self.unroll_critic(steps, self.critic_inputs(steps))
         values, baselines = np.hsplit(estimates, 2)
         return values, baselines, memory
 
     def critic_loss(self, batch: Rollout, actor_features: Sequence[Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
-        estimates, _ = self.critic(_inputs(batch.steps), batch.critic_memory, self.sequence_length)
+        estimates, _ = self.critic(self.critic_inputs(batch.steps), batch.critic_memory, self.sequence_length)
         value, baseline = (value_loss(each, batch.returns, batch.steps.acted) for each in tf.split(estimates, 2, 1))
         return value + 0.5 * baseline, {"Losses/Value Loss": value, "Losses/Baseline Loss": baseline}
-
-
-def _inputs(steps: Steps) -> tuple[Column, ...]:
-    return tuple(tf.nest.flatten(Group.of(steps)))

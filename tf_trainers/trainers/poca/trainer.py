@@ -4,8 +4,8 @@ import logging
 
 import numpy as np
 
+from tf_trainers.experience.batch import Batch, Choice
 from tf_trainers.experience.groups import GroupRecorder
-from tf_trainers.experience.recorder import Recorder
 from tf_trainers.experience.steps import Steps
 from tf_trainers.policy.architecture import Architecture
 from tf_trainers.trainers.poca.optimizer_tf import POCAOptimizer
@@ -16,7 +16,8 @@ logger = logging.getLogger(__name__)
 
 class POCATrainer(PPOTrainer):
     optimizer: POCAOptimizer
-    _width = 0  # The most mates that any steps have had room for.
+    _recorder: GroupRecorder
+    _width = 0  # How many mates the graphs are built for.
 
     def create_architecture(self) -> Architecture:
         if self.hyperparameters.shared_critic:
@@ -26,14 +27,22 @@ class POCATrainer(PPOTrainer):
     def create_optimizer(self) -> POCAOptimizer:
         return POCAOptimizer(self.policy, self.settings)
 
-    def create_recorder(self) -> Recorder:
+    def create_recorder(self) -> GroupRecorder:
         return GroupRecorder(self.spec, self.policy.actor.memory_size, self.settings.time_horizon)
 
-    def _compile(self) -> None:
-        """Has to wait for the first update, because the groups' size decides the shapes."""
+    def prepare(self) -> None:
+        """Waits for the first decisions, because the groups' size decides the shapes."""
+
+    def record(self, team: int, batch: Batch, choice: Choice | None) -> None:
+        super().record(team, batch, choice)
+        if choice and not self._width and self.context.training and self.should_still_train:
+            self._width = self._recorder.width
+            self.rehearse(Steps.zeros(self.spec, 1, self.policy.actor.memory_size, self._width))
 
     def update_policy(self, step: int) -> dict[str, float]:
-        self._width = max(self._width, *(steps.mates.width for steps in self._buffer))
+        if (width := max(steps.mates.width for steps in self._buffer)) > self._width:
+            self._width = width
+            self.optimizer.expect_new_shapes()
         self._buffer[:] = [steps._replace(mates=steps.mates.widened(self._width)) for steps in self._buffer]
         return super().update_policy(step)
 

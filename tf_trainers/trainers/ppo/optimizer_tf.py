@@ -44,6 +44,9 @@ class PPOOptimizer(TFOptimizer):
         body = networks.body(plan, "critic") if plan else self.policy.actor.body
         return Critic(networks, body, list(self.reward_signals))
 
+    def critic_inputs(self, steps: Steps) -> tuple[Column, ...]:
+        return steps.obs
+
     def expect_new_shapes(self) -> None:
         self.unroll_critic.expect_new_shapes()
         self._gradient_steps = GradientSteps(self.session, self._gradient_step, self.policy.compiled)

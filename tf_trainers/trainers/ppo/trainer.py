@@ -42,17 +42,21 @@ class PPOTrainer(RLTrainer):
         super().__init__(behavior_name, spec, settings, context)
         if context.training:
             self.announce_buffer(self._buffer_size)
-            self._compile()
+            self.prepare()
 
-    def _compile(self) -> None:
-        """Rehearses an update of no gradient steps, so that the first real one does not freeze the game."""
+    def prepare(self) -> None:
+        self.rehearse(Steps.zeros(self.spec, 1, self.policy.actor.memory_size))
+
+    def rehearse(self, steps: Steps) -> None:
+        """Compiles an update for rows like this one, so that the first real one does not freeze the game."""
         if not (self.policy.compiled and self.hyperparameters.num_epoch):
             return
         length = self.optimizer.sequence_length
-        steps = Steps.zeros(self.spec, 1, self.policy.actor.memory_size)
-        values, critic_memory = self.optimizer.unroll_critic.compile(steps.obs, 2 * self._buffer_size)
+        inputs = self.optimizer.critic_inputs(steps)
+        _, critic_memory = self.optimizer.unroll_critic.compile(inputs, 2 * self._buffer_size)
+        returns = np.zeros((1, len(self.optimizer.reward_signals)), np.float32)
         no_batches = np.zeros((0, batch_rows(self.hyperparameters.batch_size, length)), int)
-        self._train_on(Rollout(steps, values[:, 0], values, critic_memory), no_batches, self.step)
+        self._train_on(Rollout(steps, returns[:, 0], returns, critic_memory), no_batches, self.step)
 
     def create_architecture(self) -> Architecture:
         architecture = super().create_architecture()
