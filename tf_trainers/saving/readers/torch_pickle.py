@@ -87,8 +87,8 @@ class _Interpreter:
                 list.extend(stack[-1], items)
             case "SETITEM" | "SETITEMS":
                 items = self._take(2 if instruction == "SETITEM" else None)
-                if not all(isinstance(key, str | int) for key in items[::2]):
-                    raise ValueError("a key is neither a name nor a number")
+                if not all(isinstance(key, str) or (isinstance(key, int) and 0 <= key < 2**32) for key in items[::2]):
+                    raise ValueError("a key is neither a name nor an index")
                 dict.update(stack[-1], zip(items[::2], items[1::2], strict=True))
             case "BINPUT" | "LONG_BINPUT":
                 self._memo[argument] = stack[-1]
@@ -99,7 +99,7 @@ class _Interpreter:
             case "GLOBAL":
                 stack.append(self._global(argument.replace(" ", ".")))
             case "BINPERSID":
-                stack.append(self._storage(*stack.pop()))
+                stack.append(self._storage(stack.pop()))
             case "REDUCE":
                 stack.append(self._call(*self._take(2)))
             case _:
@@ -125,7 +125,8 @@ class _Interpreter:
             raise self._refusal(f"a call of {function.name}")
         return {}
 
-    def _storage(self, _tag: str, kind: _Global, key: str, _device: str, _length: int) -> np.ndarray:
+    def _storage(self, reference: tuple[str, _Global, str, str, int]) -> np.ndarray:
+        _tag, kind, key, _device, _length = reference
         if not isinstance(key, str):
             raise ValueError("a storage has no name")
         if key not in self._storages:
