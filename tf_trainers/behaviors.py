@@ -182,6 +182,7 @@ class Behaviors:
         )
         trainer = self.trainers[name] = self.factory.generate(name, spec, settings, context)
         self._first_steps[name] = trainer.step
+        self.timers.start_up = self.timers.start_up or self.timers.elapsed()
         self._report_lessons(trainer)
         with _failure_to_write_forgiven():
             self.folder.write_configuration(options, {name: each.settings for name, each in self.trainers.items()})

@@ -30,7 +30,8 @@ class TrainerController:
         behaviors = self._behaviors
         started = time.perf_counter()
         ticks = self._games.receive()
-        self._timers.add("game", time.perf_counter() - started)
+        if behaviors.trainers:  # Until then it is start-up, or the wait for Play.
+            self._timers.add("game", time.perf_counter() - started)
 
         for tick in ticks:
             behaviors.notice(tick)

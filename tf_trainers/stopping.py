@@ -23,7 +23,7 @@ def stop_requests() -> Iterator[Callable[[], bool]]:
         nonlocal announced
         if causes and not announced:
             announced = True
-            logger.info("Learning was interrupted by %s. Saving, then exiting.", causes[0])
+            logger.info("Learning was interrupted by %s. Please wait while the run ends.", causes[0])
         return bool(causes)
 
     with ExitStack() as undo:

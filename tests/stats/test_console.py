@@ -58,7 +58,7 @@ def test_the_summary_counts_only_this_runs_steps(capsys, monkeypatch):
     timers.add("game", 6.0)
     print_summary(timers, {"A": BehaviorResult(90_000, 20_000, 1.25, Path("A.onnx")), "B": BehaviorResult(0, 0)})
     assert [" ".join(line.split()) for line in capsys.readouterr().out.strip().splitlines()] == [
-        "20,000 steps in 0:00:10 (2,000 steps/s)",
+        "20,000 steps in 0:00:10 (2,000 steps/s after start-up)",
         "game 6.0 s 60%",
         "start-up and other 4.0 s 40%",
         "A: step 90,000, mean reward 1.250",

@@ -139,7 +139,8 @@ def print_summary(timers: Timers, results: Mapping[str, BehaviorResult]) -> None
     elapsed, parts = timers.elapsed(), timers.totals()
     parts["start-up and other"] = max(0.0, elapsed - sum(parts.values()))
     steps = sum(result.new_steps for result in results.values())
-    lines = ["", f"{steps:,} steps in {_duration(elapsed)} ({steps / elapsed:,.0f} steps/s)"]
+    speed = steps / (elapsed - timers.start_up)
+    lines = ["", f"{steps:,} steps in {_duration(elapsed)} ({speed:,.0f} steps/s after start-up)"]
     lines += [f"  {name:<20}{seconds:>9.1f} s {seconds / elapsed:>5.0%}" for name, seconds in parts.items()]
     for name, result in results.items():
         reward = "no episode ended" if result.reward is None else f"mean reward {result.reward:.3f}"

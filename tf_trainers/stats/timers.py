@@ -22,6 +22,7 @@ class Timers:
             "tf_trainers_version": __version__,
         }
         self._started = time.perf_counter()
+        self.start_up = 0.0  # Seconds until the first behavior could act.
         self._seconds: defaultdict[str, float] = defaultdict(float)
         self._counts: defaultdict[str, int] = defaultdict(int)
         self._gauges: dict[str, dict[str, float]] = {}
