@@ -21,7 +21,8 @@ class Converter:
         return self.encoders(scope) | self.trunk(layers, reads_join=True) | self.memory(memory_scope)
 
     def encoders(self, scope: str) -> Tensors:
-        network, variables = self._network, {}
+        network = self._network
+        variables: Tensors = {}
         cameras = zip(network.cameras.values(), self._sensors.of_kind(SensorKind.IMAGE).values(), strict=True)
         for number, (camera, sensor) in enumerate(cameras):
             variables |= self._camera(camera, sensor.shape[2], scope, f"main_graph_0_encoder{number}")
@@ -36,7 +37,7 @@ class Converter:
         return {name: value for layer in layers for name, value in layer.items()}
 
     def trunk(self, scope: str, reads_join: bool) -> Tensors:
-        variables = {}
+        variables: Tensors = {}
         for number, layer in enumerate(self._network.trunk.values()):
             convert = self.dense if f"{layer}.weight" in self._network else self._conditioned
             variables |= convert(layer, f"{scope}/hidden_{number}", reads_join and not number)
@@ -53,7 +54,8 @@ class Converter:
         return {f"{scope}/rnn/basic_lstm_cell/kernel": both[:-1], f"{scope}/rnn/basic_lstm_cell/bias": both[-1]}
 
     def action_heads(self, scope: str) -> Tensors:
-        network, variables = self._network, {}
+        network = self._network
+        variables: Tensors = {}
         for number, branch in network.numbered(r"heads\.branches").items():
             variables |= self.dense(branch, f"{scope}/dense_{number}" if number else f"{scope}/dense")
         if "heads.mu.bias" not in network:
@@ -64,7 +66,7 @@ class Converter:
         return variables | self.dense("heads.log_sigma", f"{scope}/log_std")
 
     def value_heads(self, scope: str, ending: str = "value") -> Tensors:
-        variables = {}
+        variables: Tensors = {}
         for key in self._network.tensors:
             if key.startswith("values.") and key.endswith(".bias"):
                 layer = key.removesuffix(".bias")
@@ -89,7 +91,8 @@ class Converter:
         }
 
     def _camera(self, key: str, channels: int, scope: str, name: str) -> Tensors:
-        network, variables = self._network, {}
+        network = self._network
+        variables: Tensors = {}
         for old, new in network.convolutions(key).items():
             variables[f"{scope}/{name}/{new}/kernel"] = network[f"{old}.weight"].transpose(2, 3, 1, 0)
             variables[f"{scope}/{name}/{new}/bias"] = network[f"{old}.bias"]

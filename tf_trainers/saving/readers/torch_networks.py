@@ -120,7 +120,8 @@ def _sac_critics(modules: Modules, actor: TorchNetwork, sensors: Sensors) -> tup
         *((TorchNetwork(qs, f"{q}_network."), f"critic/q/{q}_encoding", q, f"{q}_encoder") for q in ("q1", "q2")),
     ]
     # All have the actor's shape, and copied its statistics before each update.
-    plan, variables = _plan(actor, actor, has_trunk=True), {}
+    plan = _plan(actor, actor, has_trunk=True)
+    variables: Tensors = {}
     for network, scope, name, trunk in networks:
         converter = Converter(network, sensors)
         variables |= converter.body(plan, scope, f"{scope}/lstm_{name}", trunk) | converter.value_heads(scope, name)
