@@ -39,7 +39,7 @@ def test_lstm_sequences_equal_a_step_by_step_loop():
 @pytest.mark.parametrize("channels_first", [False, True])
 def test_a_dense_layer_reads_its_parts_side_by_side(channels_first):
     session, image, vector = Session(), RNG.normal(size=(2, 3, 4, 2)).astype("f"), RNG.normal(size=(2, 5)).astype("f")
-    weights = Weights(session, flatten_channels_first=channels_first)
+    weights = Weights(session, for_onnx=channels_first)
     out = evaluate(session, lambda: dense(weights, [tf.constant(image), tf.constant(vector)], 3))
     np.testing.assert_allclose(out, np.hstack([image.reshape(2, -1), vector]) @ session.read()["kernel"], atol=1e-5)
 

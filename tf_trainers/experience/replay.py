@@ -88,7 +88,8 @@ class ReplayBuffer:
         A short sequence is padded at the end with its closing row, where `acted` is false.
         """
         length = self._sequence_length
-        starts = self._start_of(rng.integers(self._oldest, self._next, (batches, batch_rows(batch_size, length) // length, 1)))
+        per_batch = batch_rows(batch_size, length) // length
+        starts = self._start_of(rng.integers(self._oldest, self._next, (batches, per_batch, 1)))
         rows = starts + np.minimum(np.arange(length), self._lengths[starts])
         return rows.reshape(batches, -1) % self.ring.steps.rows
 

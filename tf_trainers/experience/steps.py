@@ -129,7 +129,8 @@ def map_columns(function: Callable[..., Any], first: Columns, *others: Columns) 
     if not isinstance(first, tuple):
         return function(first, *others)
     mapped = [map_columns(function, *matching) for matching in zip(first, *others, strict=True)]
-    return getattr(first, "_make", tuple)(mapped)
+    rebuild: Any = getattr(first, "_make", tuple)
+    return rebuild(mapped)
 
 
 def take(columns: Columns, rows: np.ndarray) -> Columns:

@@ -74,7 +74,8 @@ class GradientSteps:
             made += len(chunk)
             if self._session.should_stop():  # Whoever asked may kill the process before a long update is over.
                 break
-        return dict(zip(self._tags, (np.sum(totals, axis=0, dtype=np.float64) / made).tolist(), strict=True))
+        means = np.stack(totals).sum(axis=0, dtype=np.float64) / made
+        return {tag: float(mean) for tag, mean in zip(self._tags, means, strict=True)}
 
     def _call(self, minibatches: Any, batch_size: int, steps: int) -> np.ndarray:
         columns = [_stacked(column, batch_size, self._per_call) for column in tf.nest.flatten(minibatches)]

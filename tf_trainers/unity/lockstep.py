@@ -24,7 +24,7 @@ class Rows:
         self.spec = spec
         self.agent_id = np.zeros(0, np.int32)
         # After an ending, already the first observation of the next episode, if that has begun.
-        self.obs = [np.zeros((0, *sensor.shape), sensor.dtype) for sensor in spec.sensors]
+        self.obs: list[np.ndarray] = [np.zeros((0, *sensor.shape), sensor.dtype) for sensor in spec.sensors]
         self.final_obs: dict[int, list[np.ndarray]] = {}  # By row, for the episodes that ended in this round.
         self.reward = np.zeros(0)  # The agent's own plus its group's.
         self.ended = np.zeros(0, bool)

@@ -42,9 +42,10 @@ def prefix_of(stem: Path) -> Path | None:
 def read_source(source: Path, behavior: str | None, game: BehaviorSpec | None) -> Checkpoint | None:
     """None for the files of a save by tf-trainers that never finished."""
     is_frozen = source.suffix in GRAPH_SUFFIXES
+    graph: OldGraph | None
     try:
         if is_frozen:
-            graph: OldGraph | None = OldGraph(source)
+            graph = OldGraph(source)
             variables = graph.frozen_variables()
         else:
             variables = read_variables(source)
