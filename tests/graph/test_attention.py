@@ -25,7 +25,8 @@ SENSORS = {
 }
 # What ML-Agents 1.1.0 writes for the same networks, and what is known to work in every importer.
 OPERATORS = {"Add", "Cast", "Concat", "Div", "Less", "MatMul", "Mul", "ReduceMean", "ReduceSum", "Reshape", "Sigmoid"}
-OPERATORS |= {"Softmax", "Sqrt", "Squeeze", "Sub", "Transpose", "Unsqueeze", "Conv", "Elu", "Exp", "Max", "Min", "Slice"}
+OPERATORS |= {"Softmax", "Sqrt", "Squeeze", "Sub", "Transpose", "Unsqueeze"}
+OPERATORS |= {"Conv", "Elu", "Exp", "Max", "Min", "Slice"}
 
 
 def architecture(name, conditioning=ConditioningType.HYPER):
