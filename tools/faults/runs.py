@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import signal
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -12,7 +13,7 @@ from typing import Any
 
 import psutil
 
-from tf_trainers import sandbox
+from tf_trainers import controller, sandbox  # noqa: F401  (The first, so that no child has to import it.)
 from tf_trainers.cli.reporting import errors_reported
 from tf_trainers.graph.session import Function, Session
 from tf_trainers.run import train, unity_games
@@ -106,9 +107,9 @@ class Child:
         goal = sum(times()[:2]) + cpu_seconds
         wait_until(lambda: not self.process.is_alive() or sum(times()[:2]) >= goal, 120)
 
-    def send(self, signal: int) -> None:
+    def send(self, number: int) -> None:
         assert self.process.pid
-        os.kill(self.process.pid, signal)
+        os.kill(self.process.pid, number)
 
     def exit_code(self) -> int | None:
         self.process.join(120)
@@ -124,6 +125,7 @@ class Child:
 
     def _run(self, work: Callable[[], object]) -> None:
         sys.stdout = sys.stderr = open(self._log, "a", buffering=1)  # noqa: SIM115
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)  # This command itself may be under nohup.
         os.environ["OPENBLAS_NUM_THREADS"] = "1"  # The games start faster.
         with errors_reported():
             work()
