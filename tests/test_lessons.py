@@ -74,7 +74,8 @@ def test_lessons_follow_the_learner_under_self_play(play):
 def test_a_resume_is_in_the_lesson_of_the_checkpoint_that_it_loads(play):
     def run(options, **flags):
         parameters = {"height": lessons(1, 2, behavior="Pick", measure="progress", thresholds=[0.8])}
-        played = play("pick", options, config=config("Pick", 1100, parameters, checkpoint_interval=600), **flags)
+        lessons_config = config("Pick", 1100, parameters, checkpoint_interval=600)
+        played = play("pick", options, config=lessons_config, max_lifetime_restarts=0, **flags)
         values, steps = received(played.reports[0], "height")
         return played, [value for value, _ in groupby(values)], steps
 

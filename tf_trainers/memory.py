@@ -1,5 +1,7 @@
-"""Refusing at the start what would run out of memory hours later."""
+"""The machine's memory: refusing at the start what would not fit, and handing back what is no longer used."""
 
+import ctypes
+import platform
 from contextlib import suppress
 from pathlib import Path
 
@@ -25,3 +27,9 @@ def require_memory(size: int, what: str, remedy: str) -> None:
             f"{what} needs {size / 1e9:,.1f} GB, which this machine, with {memory / 1e9:,.1f} GB of memory, "
             f"cannot give it. {remedy}"
         )
+
+
+def release_freed_memory() -> None:
+    """glibc keeps what was freed, which after an XLA compile is over 100 MB."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

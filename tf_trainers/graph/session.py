@@ -10,6 +10,7 @@ import numpy as np
 
 from tf_trainers.errors import ConfigError
 from tf_trainers.graph.tensorflow import Tensor, tf, v1
+from tf_trainers.memory import release_freed_memory
 
 logger = logging.getLogger(__name__)
 
@@ -148,6 +149,7 @@ class Function:
             self._compiled = False
             return self(*arrays)
         self._calls[length] = call
+        release_freed_memory()
         return results
 
     def _build(self, arrays: Sequence[np.ndarray]) -> Call:

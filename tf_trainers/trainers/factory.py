@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping
 
+from tf_trainers.saving.export import check_exportable
 from tf_trainers.settings import TrainerSettings, TrainerType
 from tf_trainers.specs import BehaviorSpec
 from tf_trainers.trainers.ghost.controller import GhostController
@@ -32,6 +33,8 @@ class TrainerFactory:
         self, behavior_name: str, spec: BehaviorSpec, settings: TrainerSettings, context: TrainerContext
     ) -> Trainer:
         trainer = self._classes[settings.trainer_type](behavior_name, spec, settings, context)
+        if context.training:  # Only now, so that the converters' memory does not add to the peak of compiling.
+            check_exportable(trainer.policy.architecture, context.package)
         if trainer.should_still_train and settings.network_settings.deterministic:
             logger.warning("%s trains with deterministic actions, so it explores nothing.", behavior_name)
         return GhostTrainer(trainer, self.ghost_controller) if settings.self_play else trainer

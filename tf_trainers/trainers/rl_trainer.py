@@ -18,7 +18,6 @@ from tf_trainers.experience.steps import Steps
 from tf_trainers.memory import require_memory, total_memory
 from tf_trainers.policy.architecture import Architecture
 from tf_trainers.policy.tf_policy import TFPolicy
-from tf_trainers.saving.export import check_exportable
 from tf_trainers.saving.model_saver import TRAINER, BaseModelSaver, SavedState, TFModelSaver
 from tf_trainers.settings import TrainerSettings
 from tf_trainers.specs import BehaviorSpec
@@ -50,7 +49,6 @@ class RLTrainer(Trainer):
         self.rng = self.policy.spawn_rng()
         self.model_saver.register(self.policy)
         if context.training:
-            check_exportable(self.policy.architecture, context.package)
             self.optimizer = self.create_optimizer()
             self.model_saver.register(self.optimizer)
         self.reward = None

@@ -23,7 +23,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from benchmarks.workloads import WORKLOADS, Workload
+from benchmarks.workloads import BY_PROTOCOL, WORKLOADS, Workload
 from tf_trainers.sandbox import build
 from tf_trainers.sandbox.record import record
 
@@ -76,7 +76,8 @@ def figures(reports: list[dict[str, Any]], started: float) -> dict[str, Any]:
 
 
 def run(entrant: Trainer, workload: Workload, scale: float, seed: int) -> dict[str, Any]:
-    game = f"{workload.game} {TENSORFLOW_PEERS.get(entrant.label, NEWEST_GAME)}".split()
+    era = f"--protocol {workload.protocol}" if workload.protocol else TENSORFLOW_PEERS.get(entrant.label, NEWEST_GAME)
+    game = f"{workload.game} {era}".split()
     flags = f"--seed {seed} --base-port {base_port()} {workload.flags}".split()
     if entrant.label == "tf2":
         flags.append("--tensorflow")
@@ -103,12 +104,12 @@ def run(entrant: Trainer, workload: Workload, scale: float, seed: int) -> dict[s
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("trainers", nargs="+", type=trainer, metavar="LABEL=COMMAND")
-    parser.add_argument("--only", nargs="+", default=list(WORKLOADS), choices=WORKLOADS)
+    parser.add_argument("--only", nargs="+", default=list(WORKLOADS), choices=WORKLOADS | BY_PROTOCOL)
     parser.add_argument("--scale", type=float, default=1, help="multiplies max_steps")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     for name in options.only:
-        workload, results = WORKLOADS[name], []
+        workload, results = (WORKLOADS | BY_PROTOCOL)[name], []
         for entrant in options.trainers:
             if not (workload.modern_only and entrant.label in TENSORFLOW_PEERS):
                 results.append(run(entrant, workload, options.scale, options.seed))

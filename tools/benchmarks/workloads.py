@@ -16,6 +16,7 @@ class Workload:
     changes: dict[str, Any] = field(default_factory=dict)  # To each behavior of the config.
     demo: str = ""  # The file that the config expects the game's expert in.
     modern_only: bool = False  # The TensorFlow originals cannot train it.
+    protocol: str = ""  # By default, the newest that the trainer speaks.
 
     def config_text(self, scale: float) -> str:
         config = yaml.safe_load(config_path(self.config).read_text(encoding="utf-8"))
@@ -38,4 +39,10 @@ WORKLOADS = {
     "hybrid-ppo": Workload("hybrid-ppo", "--game hybrid", modern_only=True),
     "coop-poca": Workload("coop-poca", "--game coop", modern_only=True),
     "seek-attention": Workload("seek-ppo", "--game seek", modern_only=True),
+}
+
+# No original speaks more than one of these, so they are for this trainer alone.
+BY_PROTOCOL = {
+    f"balance-{protocol}": Workload("balance-ppo", "--game balance", protocol=protocol)
+    for protocol in ("API-4", "API-10", "API-12", "API-13", "API-14", "0.15.0", "1.0.0")
 }
