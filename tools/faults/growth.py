@@ -59,7 +59,7 @@ def _train(load: Load, place: Path) -> None:
     }
     game = [sys.executable, "-m", "faults.crowd", "--protocol", load.protocol]
     game += ["--agents", str(load.agents), "--side", str(load.side)]
-    flags = {"results_dir": place, "env_path": "crowd", "num_envs": load.games, "timeout_wait": 600}
+    flags: dict[str, Any] = {"results_dir": place, "env_path": "crowd", "num_envs": load.games, "timeout_wait": 600}
     print("meter", time.process_time(), psutil.Process().memory_info().rss / 1e6)
     train(
         {"behaviors": {BEHAVIOR: settings}}, games=partial(unity_games, command=game), stats_writers=[Meter()], **flags

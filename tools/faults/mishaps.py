@@ -113,7 +113,11 @@ def intruders(place: Path, setup: str) -> None:
     port = ports.free_port(ports.hosts_for("localhost"))
     with run(place, setup, code=0, says="SIGTERM", base_port=port) as child:
         child.wait_for(_TRAINING)
-        for flags, says in ({}, "Another process"), ({"run_id": "other", "base_port": port}, f"Port {port} is in use"):
+        rivals: dict[str, dict[str, Any]] = {
+            "Another process": {},
+            f"Port {port} is in use": {"run_id": "other", "base_port": port},
+        }
+        for says, flags in rivals.items():
             with Child(partial(train_in, place, setup, **flags), place / "second.txt") as second:
                 require(second.exit_code() == 1 and says in second.output(), second.output())
         with socket.create_connection(("127.0.0.1", port)) as stray:
