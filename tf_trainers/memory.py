@@ -30,6 +30,6 @@ def require_memory(size: int, what: str, remedy: str) -> None:
 
 
 def release_freed_memory() -> None:
-    """glibc keeps what was freed, which after an XLA compile is over 100 MB."""
+    """glibc keeps what was freed, which after an XLA compile or a large update is over 100 MB."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)

@@ -9,12 +9,15 @@ from tf_trainers.experience.episodes import EpisodeTotals
 from tf_trainers.experience.returns import advantages
 from tf_trainers.experience.sequences import Sequences, batch_rows, minibatches
 from tf_trainers.experience.steps import Steps, drain
+from tf_trainers.memory import release_freed_memory
 from tf_trainers.policy.architecture import Architecture
 from tf_trainers.settings import PPOSettings, TrainerSettings
 from tf_trainers.specs import BehaviorSpec
 from tf_trainers.trainers.ppo.optimizer_tf import PPOOptimizer, Rollout
 from tf_trainers.trainers.rl_trainer import RLTrainer
 from tf_trainers.trainers.trainer import TrainerContext
+
+_LARGE_BUFFER_BYTES = 8 << 20
 
 
 class Estimates(NamedTuple):
@@ -84,6 +87,8 @@ class PPOTrainer(RLTrainer):
         steps, length = drain(self._buffer), self.optimizer.sequence_length
         self._buffered_sequences = 0
         rollout = self._evaluate(steps)
+        if steps.nbytes > _LARGE_BUFFER_BYTES:
+            release_freed_memory()  # Of the buffer's parts and of the critic's pass, before the gradients need theirs.
         if not self.hyperparameters.num_epoch:
             return {}
         sequences = Sequences.cut(steps, length).rows(length)
