@@ -6,7 +6,10 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from tf_trainers.memory import release_freed_memory
 from tf_trainers.specs import BehaviorSpec
+
+_LARGE_BYTES = 1 << 20
 
 Column = Any  # An array on the host, and a tensor inside a graph.
 
@@ -149,6 +152,8 @@ def drain(parts: list[Steps]) -> Steps:
         part = parts.pop()
         put(whole, slice(end - part.rows, end), part)
         end -= part.rows
+        if part.nbytes > _LARGE_BYTES:
+            release_freed_memory()
     return whole
 
 

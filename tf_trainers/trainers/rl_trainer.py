@@ -15,7 +15,7 @@ from tf_trainers.experience.batch import Batch, Choice
 from tf_trainers.experience.episodes import Episodes
 from tf_trainers.experience.recorder import Recorder
 from tf_trainers.experience.steps import Steps
-from tf_trainers.memory import release_freed_memory, require_memory, total_memory
+from tf_trainers.memory import require_memory, total_memory
 from tf_trainers.policy.architecture import Architecture
 from tf_trainers.policy.tf_policy import TFPolicy
 from tf_trainers.saving.model_saver import TRAINER, BaseModelSaver, SavedState, TFModelSaver
@@ -296,7 +296,6 @@ class RLTrainer(Trainer):
     def _save(self, timed: bool = False) -> None:
         self._settle()
         started = time.perf_counter()
-        release_freed_memory()  # Or the export's memory would come on top of the last update's.
         try:
             self.write_checkpoint(timed)
             self._unsaved = False

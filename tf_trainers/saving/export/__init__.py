@@ -15,6 +15,7 @@ import numpy as np
 
 from tf_trainers.errors import ExportError
 from tf_trainers.files import written_aside
+from tf_trainers.memory import release_freed_memory
 from tf_trainers.saving.export.kinds import NN, ONNX, ModelKind, kind_for, kinds_for, refusals
 from tf_trainers.specs import Version
 
@@ -74,6 +75,7 @@ def export_file(
         from tf_trainers.saving.export.nn_file import to_nn
         from tf_trainers.saving.export.onnx_file import to_onnx
 
+        release_freed_memory()  # Here and below, so that no stage's memory comes on top of the last one's.
         with ExportGraph(architecture, weights, kind) as graph, TemporaryDirectory() as temporary:
             frozen = write_graphs(graph.session, graph.outputs, graph_folder or Path(temporary))
             with written_aside(path) as draft:
@@ -81,6 +83,8 @@ def export_file(
                     draft.write_bytes(to_nn(frozen, list(graph.outputs)))
                 else:
                     draft.write_bytes(to_onnx(frozen, list(graph.outputs)))
+                    del frozen
+                    release_freed_memory()
                     check_onnx(draft, graph)
     except Exception as error:  # The converters have no error type of their own.
         raise ExportError(f"{path} was not written: {error}") from error

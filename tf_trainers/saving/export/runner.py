@@ -163,6 +163,7 @@ def _open(model: onnx.ModelProto, rng: np.random.Generator) -> onnxruntime.Infer
             node.attribute.append(onnx.helper.make_attribute("seed", float(rng.integers(1, 2**24))))
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4  # What goes wrong is raised as well.
+    options.enable_cpu_mem_arena = False
     options.intra_op_num_threads = 1  # Its idle threads spin, on cores that the games need.
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL  # Run the file as written.
     return onnxruntime.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])

@@ -9,15 +9,12 @@ from tf_trainers.experience.episodes import EpisodeTotals
 from tf_trainers.experience.returns import advantages
 from tf_trainers.experience.sequences import Sequences, batch_rows, minibatches
 from tf_trainers.experience.steps import Steps, drain
-from tf_trainers.memory import release_freed_memory
 from tf_trainers.policy.architecture import Architecture
 from tf_trainers.settings import PPOSettings, TrainerSettings
 from tf_trainers.specs import BehaviorSpec
 from tf_trainers.trainers.ppo.optimizer_tf import PPOOptimizer, Rollout
 from tf_trainers.trainers.rl_trainer import RLTrainer
 from tf_trainers.trainers.trainer import TrainerContext
-
-_LARGE_BUFFER_BYTES = 8 << 20
 
 
 class Estimates(NamedTuple):
@@ -87,13 +84,17 @@ class PPOTrainer(RLTrainer):
         steps, length = drain(self._buffer), self.optimizer.sequence_length
         self._buffered_sequences = 0
         rollout = self._evaluate(steps)
-        if steps.nbytes > _LARGE_BUFFER_BYTES:
-            release_freed_memory()  # Of the buffer's parts and of the critic's pass, before the gradients need theirs.
         if not self.hyperparameters.num_epoch:
             return {}
         sequences = Sequences.cut(steps, length).rows(length)
         batches = minibatches(sequences, self.hyperparameters.batch_size, self.hyperparameters.num_epoch, self.rng)
         return self._train_on(rollout, batches, step)
+
+    def write_checkpoint(self, timed: bool) -> None:
+        if not self.should_still_train:
+            self._buffer.clear()  # It will never fill, and the export can use its memory.
+            self._buffered_sequences = 0
+        super().write_checkpoint(timed)
 
     def _train_on(self, rollout: Rollout, batches: np.ndarray, step: int) -> dict[str, float]:
         stats = self.optimizer.update(rollout, batches, step)
