@@ -113,7 +113,8 @@ class RunFolder:
     def write_configuration(self, options: RunOptions, used: dict[str, TrainerSettings]) -> None:
         """`options` holds the seed that was drawn, and `used` the settings of each behavior that has connected."""
         if not self.inference:
-            configuration = options.as_dict() | {"num_runs": 1}  # Each of several runs records only itself.
+            configuration = options.as_dict()
+            configuration["num_runs"] = 1  # Each of several runs records only itself.
             configuration["behaviors"].update({name: settings.as_dict() for name, settings in used.items()})
             write_file(self.path / "configuration.yaml", yaml.safe_dump(configuration, sort_keys=False))
 

@@ -69,12 +69,12 @@ def train_in(
     }
     classes = {"ppo": PPOTrainer, "sac": SACTrainer}
     command = sandbox.command("--game", game, "--name", BEHAVIOR, "--protocol", "1.5.0", *game_options)
-    flags = {"results_dir": place, "run_id": "run", "env_path": "sandbox", "auto_resume": True} | flags
+    usual: dict[str, Any] = {"results_dir": place, "run_id": "run", "env_path": "sandbox", "auto_resume": True}
     train(
         config,
         games=partial(unity_games, command=command),
         trainer_classes={kind: type(cls.__name__, (mixin, cls), {}) for kind, cls in classes.items()} if mixin else {},
-        **flags,
+        **usual | flags,
     )
 
 
