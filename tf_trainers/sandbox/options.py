@@ -13,6 +13,7 @@ Options = argparse.Namespace
 _ONLY_IN = {
     "uncompressed": ("API-14", "1.5.0"),
     "camera_stack": ("API-14", "1.5.0"),
+    "cameras": ("API-12", "1.5.0"),
     "late": ("API-11", "1.5.0"),
     "teams": ("API-13", "1.5.0"),
     "scripted": ("API-4", "API-10"),
@@ -64,6 +65,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--uncompressed", action="store_true", help="send floats, in the order that the package does")
     add("--grayscale", action="store_true")
     add("--camera-stack", type=count, default=0, metavar="FRAMES", help="stack frames, as concatenated PNGs")
+    add("--cameras", type=count, default=0, help="send each camera this many times, as separate sensors")
+    add("--backdrop", metavar="IMAGE", help="blend each scene with a photograph, which is harder to compress")
     add("--no-channel-mapping", action="store_true", help="as a custom sensor, send stacked PNGs with no mapping")
 
     add = parser.add_argument_group("mishaps").add_argument

@@ -25,6 +25,13 @@ def _floats(values: bytes) -> bytes:
     return wire.message(Observation.FLOATS, wire.message(Wrapper.ITEMS, values))
 
 
+def _photograph(path: str, width: int, height: int) -> np.ndarray:
+    from PIL import Image
+
+    with Image.open(path) as image:
+        return np.asarray(image.convert("RGB").resize((width, height)))
+
+
 class FloatSensor:
     """A vector or a buffer of entities. Only the values change, so the bytes around them are made once."""
 
@@ -42,12 +49,15 @@ class FloatSensor:
 class Camera:
     """Each scene is drawn and compressed once, so that the game stays nearly free to step."""
 
-    def __init__(self, game: Game, number: int, era: Era, options: Options, capabilities: frozenset[int]) -> None:
+    def __init__(
+        self, game: Game, shape: tuple[int, ...], number: int, era: Era, options: Options, capabilities: frozenset[int]
+    ) -> None:
         self._game, self._era, self._gray = game, era, options.grayscale
-        self._height, self._width, _ = game.shapes[number]
+        self._height, self._width, _ = shape
         self._depth = options.camera_stack or 1
         self._stacks: list[tuple[Scene, ...]] = [()] * game.size
         self._frames: dict[Scene, bytes] = {}
+        self._backdrop = _photograph(options.backdrop, self._width, self._height) if options.backdrop else None
 
         channels = self._depth * (1 if self._gray else 3)
         stacked = self._depth > 1
@@ -82,7 +92,10 @@ class Camera:
         return wire.message(Info.OBSERVATIONS, self._before + body + self._after)
 
     def _pixels(self, scene: Scene) -> np.ndarray:
-        return np.zeros((self._height, self._width, 3), np.uint8) if scene is None else self._game.draw(*scene)
+        if scene is None:
+            return np.zeros((self._height, self._width, 3), np.uint8)
+        drawing = self._game.draw(*scene)
+        return drawing if self._backdrop is None else drawing // 2 + self._backdrop // 2
 
     def _float_pixels(self, stack: tuple[Scene, ...]) -> np.ndarray:
         frames = [self._pixels(scene) / 255 for scene in stack]
@@ -104,15 +117,21 @@ class Camera:
 class Sensors:
     def __init__(self, game: Game, era: Era, options: Options, capabilities: frozenset[int]) -> None:
         self._game, self._one_list = game, era.since("API-12")
+        cameras = [number for number, shape in enumerate(game.shapes) if len(shape) == 3]
+        self._readings = [*range(len(game.shapes)), *cameras * (options.cameras - 1)]  # Which one each sensor sends.
         self._sensors = [
-            Camera(game, number, era, options, capabilities) if len(shape) == 3 else FloatSensor(game, number, era)
-            for number, shape in enumerate(game.shapes)
+            Camera(game, game.shapes[reading], number, era, options, capabilities)
+            if reading in cameras
+            else FloatSensor(game, number, era)
+            for number, reading in enumerate(self._readings)
         ]
 
     def encode(self, who: np.ndarray, poisoned: bool) -> list[bytes]:
         """Each agent's observation fields. Poison turns every float that is not a pixel into NaN."""
         columns, vectors = [], []
-        for sensor, reading in zip(self._sensors, self._game.observe(who), strict=True):
+        readings = self._game.observe(who)
+        for sensor, number in zip(self._sensors, self._readings, strict=True):
+            reading = readings[number]
             is_floats = isinstance(sensor, FloatSensor)
             if is_floats and poisoned:
                 reading = reading * np.nan

@@ -23,10 +23,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from benchmarks.workloads import BY_PROTOCOL, WORKLOADS, Workload
+from benchmarks.workloads import BY_PROTOCOL, WIDE, WORKLOADS, Workload
 from tf_trainers.sandbox import build
 from tf_trainers.sandbox.record import record
 
+EVERY_WORKLOAD = WORKLOADS | WIDE | BY_PROTOCOL
 TENSORFLOW_PEERS = {"tf1": "--protocol 1.0.0", "tf2": "--protocol 1.3.0"}
 NEWEST_GAME = "--protocol 1.5.0 --package 3.0.0"
 LATE = 0.85  # Reward is averaged over the episodes that end after this share of the run.
@@ -55,6 +56,12 @@ def base_port() -> int:
         return 20000 + probe.getsockname()[1] % 10000
 
 
+def photograph() -> Path:
+    import matplotlib  # Only one workload needs it, for the portrait among its sample data.
+
+    return Path(matplotlib.get_data_path(), "sample_data", "grace_hopper.jpg")
+
+
 def figures(reports: list[dict[str, Any]], started: float) -> dict[str, Any]:
     first = min(report["clock"][0][1] for report in reports)
     seconds = max(report["clock"][-1][1] for report in reports) - first
@@ -77,7 +84,7 @@ def figures(reports: list[dict[str, Any]], started: float) -> dict[str, Any]:
 
 def run(entrant: Trainer, workload: Workload, scale: float, seed: int) -> dict[str, Any]:
     era = f"--protocol {workload.protocol}" if workload.protocol else TENSORFLOW_PEERS.get(entrant.label, NEWEST_GAME)
-    game = f"{workload.game} {era}".split()
+    game = [str(photograph()) if word == "{photograph}" else word for word in f"{workload.game} {era}".split()]
     flags = f"--seed {seed} --base-port {base_port()} {workload.flags}".split()
     if entrant.label == "tf2":
         flags.append("--tensorflow")
@@ -95,21 +102,22 @@ def run(entrant: Trainer, workload: Workload, scale: float, seed: int) -> dict[s
         wall = time.time() - started
         reports = [json.loads(path.read_text()) for path in work.glob("report/*.json")]
         if process.returncode or not reports:
-            sys.exit(f"{entrant.label} failed on {workload.config}:\n{(work / 'log').read_text()[-2000:]}")
+            sys.exit(f"{entrant.label} failed on {workload.configs}:\n{(work / 'log').read_text()[-2000:]}")
     if any(len(report["clock"]) < 2 for report in reports):
-        sys.exit(f"{entrant.label} took too few steps on {workload.config} to be timed; raise --scale.")
+        sys.exit(f"{entrant.label} took too few steps on {workload.configs} to be timed; raise --scale.")
     return figures(reports, started) | {"wall_s": round(wall, 1), "peak_mb": usage.ru_maxrss // MAXRSS_PER_MB}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("trainers", nargs="+", type=trainer, metavar="LABEL=COMMAND")
-    parser.add_argument("--only", nargs="+", default=list(WORKLOADS), choices=WORKLOADS | BY_PROTOCOL)
+    parser.add_argument("--only", nargs="+", default=list(WORKLOADS), choices=EVERY_WORKLOAD)
+    parser.add_argument("--wide", dest="only", action="store_const", const=list(WIDE), help="the short, varied runs")
     parser.add_argument("--scale", type=float, default=1, help="multiplies max_steps")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     for name in options.only:
-        workload, results = (WORKLOADS | BY_PROTOCOL)[name], []
+        workload, results = EVERY_WORKLOAD[name], []
         for entrant in options.trainers:
             if not (workload.modern_only and entrant.label in TENSORFLOW_PEERS):
                 results.append(run(entrant, workload, options.scale, options.seed))
