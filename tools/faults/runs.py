@@ -19,6 +19,7 @@ from tf_trainers.graph.session import Function, Session
 from tf_trainers.run import train, unity_games
 from tf_trainers.saving.export import check, onnx_file  # noqa: F401  (So that no child has to import them.)
 from tf_trainers.settings.layers import overlay
+from tf_trainers.trainers.poca.trainer import POCATrainer
 from tf_trainers.trainers.ppo.trainer import PPOTrainer
 from tf_trainers.trainers.sac.trainer import SACTrainer
 
@@ -38,6 +39,7 @@ SETUPS: dict[str, tuple[str, dict[str, Any]]] = {
     "ppo": ("pick", {"trainer_type": "ppo"}),
     "sac": ("pick", {"trainer_type": "sac", "hyperparameters": _REPLAY}),
     "self-play": ("duel", {"trainer_type": "ppo", "self_play": {"save_steps": 150, "team_change": 500, "window": 3}}),
+    "poca": ("coop", {"trainer_type": "poca"}),
 }
 _LESSONS = [
     {
@@ -67,7 +69,7 @@ def train_in(
         "behaviors": {BEHAVIOR: overlay(overlay(_SMALL, additions), changes or {})},
         "environment_parameters": {"height": {"curriculum": _LESSONS}},
     }
-    classes = {"ppo": PPOTrainer, "sac": SACTrainer}
+    classes = {"ppo": PPOTrainer, "sac": SACTrainer, "poca": POCATrainer}
     command = sandbox.command("--game", game, "--name", BEHAVIOR, "--protocol", "1.5.0", *game_options)
     usual: dict[str, Any] = {"results_dir": place, "run_id": "run", "env_path": "sandbox", "auto_resume": True}
     train(
