@@ -1,8 +1,11 @@
+import shutil
+
 import h5py
 import numpy as np
 import pytest
 
 from tests.segments import make_segments
+from tf_trainers.errors import CheckpointError, ExportError
 from tf_trainers.experience import replay_file
 from tf_trainers.experience.replay import Experience, ReplayBuffer
 from tf_trainers.experience.replay_file import FILE_NAME, ReplayFile
@@ -66,6 +69,65 @@ def test_a_buffer_from_another_step_is_named(tmp_path, caplog):
     saved(tmp_path)
     assert loaded(tmp_path, step=30)[0].held
     assert "from step 68, and the checkpoint from step 30" in caplog.text
+
+
+def add_one_episode(buffer):
+    steps = make_segments(SPEC, [5], memory_size=2, seed=9)
+    buffer.add(Experience(steps, np.tile(steps.memory, 3)))
+
+
+@pytest.mark.parametrize("resumed_step", [68, 73])
+def test_a_kill_just_before_or_after_a_checkpoint_leaves_that_checkpoints_buffer(tmp_path, caplog, resumed_step):
+    buffer, file = saved(tmp_path / "live")
+    held = {68: map_columns(np.copy, contents(buffer))}
+    add_one_episode(buffer)
+    held[73] = contents(buffer)
+    file.save(73, lambda: shutil.copytree(tmp_path / "live", tmp_path / "killed"))
+    resumed, _ = loaded(tmp_path / "killed", resumed_step)
+    map_columns(np.testing.assert_array_equal, contents(resumed), held[resumed_step])
+    assert [path.name for path in (tmp_path / "killed").iterdir()] == [FILE_NAME]
+    assert "WARNING" not in caplog.text
+
+
+def test_a_kill_in_a_save_spares_a_file_that_could_not_be_loaded(tmp_path):
+    saved(tmp_path / "live")
+    before = (tmp_path / "live" / FILE_NAME).read_bytes()
+    _, file = loaded(tmp_path / "live", memory=4)
+    file.save(73, lambda: shutil.copytree(tmp_path / "live", tmp_path / "killed"))
+    loaded(tmp_path / "killed", 73, memory=4)
+    assert (tmp_path / "killed" / f"{FILE_NAME}.old-1").read_bytes() == before
+
+
+@pytest.mark.parametrize(("error", "step"), [(CheckpointError, 68), (ExportError, 73)])
+def test_the_file_follows_the_checkpoint_that_counts_when_a_save_fails(tmp_path, error, step):
+    def fail():
+        raise error
+
+    _, file = saved(tmp_path)
+    with pytest.raises(error):
+        file.save(73, fail)
+    with h5py.File(file.path) as stored:
+        assert stored.attrs["step"] == step
+    assert list(tmp_path.iterdir()) == [file.path]
+
+
+def test_on_a_disk_with_room_for_one_the_checkpoint_wins(tmp_path, caplog):
+    def write_checkpoint():
+        if len(list(tmp_path.iterdir())) > 1:
+            raise CheckpointError("No space left on device")
+        (tmp_path / "checkpoint").touch()
+
+    saved(tmp_path)[1].save(73, write_checkpoint)
+    assert {path.name for path in tmp_path.iterdir()} == {FILE_NAME, "checkpoint"}
+    assert "could not be saved" in caplog.text
+
+
+def test_a_run_that_stepped_back_saves_anew_when_it_reaches_the_files_step(tmp_path):
+    saved(tmp_path)
+    buffer, file = loaded(tmp_path, step=63)
+    add_one_episode(buffer)
+    file.save(68)
+    map_columns(np.testing.assert_array_equal, contents(loaded(tmp_path)[0]), contents(buffer))
 
 
 def cut_short(path):

@@ -136,18 +136,17 @@ def test_training_outlasts_a_full_disk_and_its_weights_are_rescued(play, tmp_pat
 def test_a_resume_finishes_the_last_save_and_waits_for_a_late_behavior(play, monkeypatch):
     config = {"behaviors": {"Pick": SMALL | {"max_steps": 400}, "Recall": SMALL | {"max_steps": 100}}}
     with monkeypatch.context() as patch:
-        patch.setattr(model_saver, "export_model", lambda *arguments: [])
+        patch.setattr(model_saver.TFModelSaver, "export", lambda *arguments: None)
         first = play("pick,recall", config=config)
     folder = first.folder
     shutil.rmtree(folder / "Pick/best")
     seen = []
 
-    def export(architecture, weights, package, stem, graphs):
+    def export(self, stem, behavior_name):
         seen.append(json.loads((folder / "run_logs/training_status.json").read_text()))
-        stem.with_suffix(".onnx").write_text(stem.name)
-        return []
+        Path(f"{stem}.onnx").write_text(Path(stem).name)
 
-    monkeypatch.setattr(model_saver, "export_model", export)
+    monkeypatch.setattr(model_saver.TFModelSaver, "export", export)
     monkeypatch.setattr(model_saver.TFModelSaver, "save_checkpoint", lambda *arguments: "")
     config["behaviors"]["Recall"]["max_steps"] = first.results["Recall"].step + 1
     resumed = play("pick,recall", "--late 400", config=config, resume=True)

@@ -2,13 +2,15 @@
 
 import io
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import h5py
 import numpy as np
 
+from tf_trainers.errors import CheckpointError
 from tf_trainers.experience.replay import Experience, ReplayBuffer
 from tf_trainers.experience.replay_original import read_original
 from tf_trainers.experience.steps import Steps
@@ -19,6 +21,7 @@ from tf_trainers.specs import BehaviorSpec
 logger = logging.getLogger(__name__)
 
 FILE_NAME = "last_replay_buffer.hdf5"
+NEXT_FILE_NAME = "next_replay_buffer.hdf5"  # A whole file that waits for its checkpoint.
 FORMAT_VERSION = 1
 _PIECE_BYTES = 8 << 20  # A file is read in pieces, so that a buffer is never in memory twice.
 _CHUNK_BYTES = 1 << 19  # The unit of compression and checksums.
@@ -29,10 +32,13 @@ class ReplayFile:
 
     def __init__(self, folder: Path, spec: BehaviorSpec, buffer: ReplayBuffer) -> None:
         self.path, self._spec, self._buffer = folder / FILE_NAME, spec, buffer
-        self._saved_step: int | None = None  # None until the file is known to be one that may be overwritten.
+        self._next = folder / NEXT_FILE_NAME
+        self._saved_step: int | None = None
+        self._may_overwrite = False  # Not the original's file, nor one that could not be loaded.
 
     def load(self, step: int, old_folder: Path | None = None) -> None:
         """Fills the buffer for a run that resumes at `step`. `old_folder` is where the original saved that run."""
+        self._settle_next(step)
         path = old_folder / FILE_NAME if old_folder and not self.path.exists() else self.path
         if not path.exists():
             logger.warning("There is no %s, so the replay buffer starts empty.", path)
@@ -44,34 +50,70 @@ class ReplayFile:
             self._buffer.clear()
             logger.warning("%s cannot be used, so the replay buffer starts empty: %s", path, error)
             return
-        self._saved_step = saved_step
+        self._saved_step, self._may_overwrite = step if saved_step == step else None, saved_step is not None
         logger.info("Loaded %s steps of experience from %s.", f"{self._buffer.held:,}", path)
         if saved_step not in (None, step):
             logger.warning("That replay buffer is from step %d, and the checkpoint from step %d.", saved_step, step)
 
-    def save(self, step: int) -> None:
-        if step == self._saved_step:
-            return
+    def save(self, step: int, write_checkpoint: Callable[[], None] = lambda: None) -> None:
+        """Saves the buffer together with the checkpoint of `step`.
+
+        The last file stays until that checkpoint counts, and by then the next one is whole. So whichever
+        checkpoint a kill leaves as the newest, its buffer is there.
+        """
+        is_waiting = step != self._saved_step and self._write_next(step)
         try:
-            with written_aside(self.path) as draft:
-                with _ErrorsHeldBack(draft, "w+") as raw, h5py.File(raw, "w") as file:
-                    self._write(file, step)
-                if self._saved_step is None and self.path.exists():
-                    move_aside(self.path)
+            write_checkpoint()
+        except CheckpointError as error:
+            if not is_waiting:
+                raise
+            is_waiting = False
+            self._settle_next(None)  # The disk may lack room for both, and the weights matter more.
+            write_checkpoint()
+            self._warn_of(error)
+        finally:
+            if is_waiting and self._settle_next(step):
+                self._saved_step, self._may_overwrite = step, True
+
+    def _write_next(self, step: int) -> bool:
+        try:
+            with written_aside(self._next) as draft, _ErrorsHeldBack(draft, "w+") as raw, h5py.File(raw, "w") as file:
+                self._write(file, step)
         except (OSError, RuntimeError) as error:
-            logger.warning("The replay buffer could not be saved to %s: %s. Is the disk full?", self.path, error)
-        else:
-            self._saved_step = step
+            self._warn_of(error)
+            return False
+        return True
+
+    def _settle_next(self, checkpoint_step: int | None) -> bool:
+        """A waiting file becomes the last one if it is that checkpoint's, and is otherwise removed. Returns which."""
+        step, may_overwrite = -1, False
+        with suppress(OSError, RuntimeError, LookupError), h5py.File(self._next, "r") as file:
+            step, may_overwrite = file.attrs["step"], file.attrs["may_overwrite"]
+        try:
+            if step == checkpoint_step:
+                if not may_overwrite and self.path.exists():
+                    move_aside(self.path)
+                self._next.replace(self.path)
+                return True
+            self._next.unlink(missing_ok=True)
+        except OSError as error:
+            logger.warning("The replay buffer in %s could not be put in its place: %s.", self._next, error)
+        return False
+
+    def _warn_of(self, error: Exception) -> None:
+        logger.warning("The replay buffer could not be saved to %s. Is the disk full? %s", self.path, error)
 
     def _write(self, file: h5py.File, step: int) -> None:
         parts = list(self._buffer.contents())
         rows = sum(part.steps.rows for part in parts)
-        file.attrs.update(format_version=FORMAT_VERSION, step=step)
+        file.attrs.update(format_version=FORMAT_VERSION, step=step, may_overwrite=self._may_overwrite)
         for name, column in _by_name(self._buffer.ring).items():
             shape, options = (rows, *column.shape[1:]), {}
             if all(shape):  # HDF5 has no empty chunks.
                 chunk = int(np.clip(_CHUNK_BYTES // column[:1].nbytes, 1, rows))
-                options = {"chunks": (chunk, *shape[1:]), "compression": "lzf", "fletcher32": True}
+                # Compressing floats takes ten times as long as writing them, and most do not shrink.
+                compression = "lzf" if column.dtype == np.uint8 else None
+                options = {"chunks": (chunk, *shape[1:]), "compression": compression, "fletcher32": True}
             dataset, start = file.create_dataset(name, shape, column.dtype, **options), 0
             for part in parts:
                 dataset[start : start + part.steps.rows] = _by_name(part)[name]

@@ -7,6 +7,7 @@ import os
 import random
 import signal
 import tempfile
+import zlib
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
@@ -15,7 +16,6 @@ from typing import Any
 
 from faults import checks
 from faults.runs import (
-    BEHAVIOR,
     SETUPS,
     Child,
     file_operations,
@@ -25,7 +25,8 @@ from faults.runs import (
     run_folder,
     train_in,
 )
-from tf_trainers.experience.replay_file import FILE_NAME
+from tf_trainers.experience.replay import ReplayBuffer
+from tf_trainers.experience.steps import concatenate
 from tf_trainers.trainers import rl_trainer
 
 _CHECKED = "The resume is sound."
@@ -33,18 +34,31 @@ _MOST_OPERATIONS = 130  # About those of a start and two saves.
 _MOST_SECONDS = 1.2  # Of the victim's CPU time, which a busy machine does not stretch.
 
 
+def fingerprint(replay: ReplayBuffer) -> str:
+    if not replay.held:
+        return "empty"
+    steps = concatenate([part.steps for part in replay.contents()])
+    return f"{replay.held} steps, {zlib.crc32(steps.obs[0].tobytes() + steps.reward.tobytes())}"
+
+
 def resume_and_check(place: Path, setup: str, then: Callable[[], object] = lambda: None) -> None:
     expected = checks.newest_step(place)
-    had_replay = (run_folder(place) / BEHAVIOR / FILE_NAME).exists()
 
     class Checked:
         checked = False
+
+        def write_checkpoint(self: Any, timed: bool) -> None:
+            if setup == "sac":
+                (place / f"replay-{self.step}.txt").write_text(fingerprint(self.replay))
+            super().write_checkpoint(timed)  # type: ignore[misc]
 
         def act_with(self: Any, *arguments: Any) -> Any:
             if not self.checked:
                 self.checked = True
                 require(self.step == expected, f"It resumed at step {self.step}, not {expected}.")
-                require(not had_replay or self.replay.held, "The replay buffer was lost.")
+                if setup == "sac" and expected:
+                    saved, loaded = (place / f"replay-{expected}.txt").read_text(), fingerprint(self.replay)
+                    require(loaded == saved, f"The replay buffer is ({loaded}), and the checkpoint's was ({saved}).")
                 checks.require_whole_checkpoints(place)
                 checks.require_no_debris(place)
                 checks.require_matching_records(place)

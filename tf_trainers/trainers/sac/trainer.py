@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 
 import attrs
 import numpy as np
@@ -104,13 +105,11 @@ class SACTrainer(RLTrainer):
         return stats
 
     def write_checkpoint(self, timed: bool) -> None:
-        # The weights come first, in case the disk has no room for both.
-        try:
+        # After a divergence the buffer may hold what caused it.
+        if self.hyperparameters.save_replay_buffer and not self._diverged:
+            self._replay_file.save(self.step, partial(super().write_checkpoint, timed))
+        else:
             super().write_checkpoint(timed)
-        finally:
-            # After a divergence the buffer may hold what caused it.
-            if self.hyperparameters.save_replay_buffer and not self._diverged:
-                self._replay_file.save(self.step)
 
     def _owed(self, steps_per_update: float) -> int:
         """The gradient steps that have come due since the last update."""
