@@ -11,9 +11,32 @@ def test_importing_leaves_tensorflow_2_behaviour_on():
     assert tf.executing_eagerly()
 
 
-def test_asking_for_the_cpu_hides_the_gpus():
-    assert Session(device="CPU").tf_session._config.device_count == {"GPU": 0}
-    assert not Session().tf_session._config.device_count
+def test_a_session_for_the_cpu_hides_the_gpus():
+    assert Session().tf_session._config.device_count == {"GPU": 0}
+
+
+@pytest.mark.parametrize("compiled", [True, False])
+def test_a_watcher_gets_what_was_written_in_any_way_and_nothing_else(compiled):
+    session = Session()
+    with session.building():
+        trained, only_read, _ = (session.add_variable(name, np.float32(1)) for name in ("trained", "read", "other"))
+        descent = Descent(v1.train.GradientDescentOptimizer(1.0), [trained])
+        own_operation = only_read.assign(7)
+    changes = session.watch(["trained", "read"])
+
+    def step(batch):
+        descent.minimize(loss := trained * only_read * batch[0])
+        return {"loss": loss}
+
+    session.function(lambda x: [x * trained], compiled)(np.ones(1, np.float32))
+    session.write({"other": 2})
+    assert changes.take() == {}
+    session.write({"read": 3})
+    assert changes.take() == {"read": 3}
+    GradientSteps(session, step, compiled)(lambda rows: np.ones(len(rows), np.float32), np.zeros((2, 1), int))
+    assert (changes.take(), changes.take()) == ({"trained": -5}, {})
+    session.tf_session.run(own_operation)
+    assert changes.take()["read"] == 7
 
 
 def test_calls_work_without_tensorflows_private_interface(monkeypatch):

@@ -73,8 +73,9 @@ def claim_gpu(setting: str | None) -> str | None:
 def report_failure(setting: str | None, error: Any) -> None:
     """A GPU that was asked for has to work. Any other is done without."""
     logger.debug("The GPU's failure: %s", error)
-    reason = error.message.strip().rpartition("\n")[2] if "Detected at node" in error.message else error.message
-    problem = f"The GPU does not work ({' '.join(reason.split())[:300]})."
+    # The cause comes after any Python stack, and before the names of the nodes that passed it on.
+    reason = error.message.partition("[[")[0].strip().rpartition("\n")[2]
+    problem = f"The GPU does not work ({reason})."
     remedy = (
         'Check its driver and free memory with nvidia-smi, and its libraries with: pip install "tensorflow[and-cuda]"'
     )

@@ -2,13 +2,13 @@
 
 import logging
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
-from tf_trainers.errors import ConfigError
+from tf_trainers.graph.devices import CPU, open_device, session_config
 from tf_trainers.graph.tensorflow import Tensor, tf, v1
 from tf_trainers.memory import release_freed_memory
 
@@ -18,8 +18,8 @@ Call = Callable[..., list[np.ndarray]]
 
 
 class Session:
-    def __init__(self, seed: int = 0, device: str | None = None, optimized: bool = True) -> None:
-        """device: `cpu`, `cuda` or `cuda:N`; by default a GPU where there is one.
+    def __init__(self, seed: int = 0, device: str = CPU, optimized: bool = True) -> None:
+        """device: holds all variables and runs all functions, since XLA reaches no variable on another.
 
         optimized: whether TensorFlow rewrites the graph for speed, which does not pay if it runs only once.
         """
@@ -27,7 +27,9 @@ class Session:
         self.graph.seed = seed % 2**31
         self.rng = np.random.default_rng(seed % 2**32)  # Draws the initial weights.
         self.variables: dict[str, tf.Variable] = {}  # All that a checkpoint holds, by name.
-        self.tf_session = v1.Session(graph=self.graph, config=_config(device, optimized))
+        self.device = device
+        self._watchers: list[Changes] = []
+        self.tf_session = _WatchedSession(self.graph, _config(device, optimized), self._watchers)
         self.should_stop: Callable[[], bool] = lambda: False  # Long work asks between calls.
         self._initial: dict[str, np.ndarray] = {}
         self._knobs: dict[str, tf.Variable] = {}
@@ -39,7 +41,7 @@ class Session:
     @contextmanager
     def building(self) -> Iterator[None]:
         """Adds to this graph. Variables made inside, by anyone, are initialised and saved from then on."""
-        with self._building, self.graph.as_default():
+        with self._editing():
             yield
             known = self.variables | self._knobs
             strangers = [variable for variable in v1.global_variables() if variable.op.name not in known]
@@ -50,9 +52,18 @@ class Session:
             if strangers:
                 self.tf_session.run([variable.initializer for variable in strangers])
 
+    @contextmanager
+    def _editing(self) -> Iterator[None]:
+        with self._building, self.graph.as_default(), self._on_device():
+            yield
+
+    def _on_device(self) -> Any:
+        # A session for the CPU sees nothing else, so its graph need name no device, and an exported one must not.
+        return self.graph.device(None if self.device == CPU else self.device)
+
     def add_variable(self, name: str, initial: np.ndarray, trainable: bool = True, saved: bool = True) -> tf.Variable:
         """Call while `building`. Values are fed rather than embedded, which keeps the graph small."""
-        with tf.init_scope(), v1.name_scope(None):
+        with tf.init_scope(), v1.name_scope(None), self._on_device():
             value = v1.placeholder(initial.dtype, initial.shape)
             variable = v1.Variable(value, trainable=trainable, name=name, use_resource=True)
         (self.variables if saved else self._knobs)[name] = variable
@@ -68,17 +79,27 @@ class Session:
         """Copies of the variables' values, by default all."""
         names = list(self.variables) if names is None else names
         if (key := ("read", *names)) not in self._calls:
-            with self._building, self.graph.as_default():
+            with self._editing():
                 self._calls[key] = self.make_call([], [self.variables[name].read_value() for name in names])
         return {name: np.array(value) for name, value in zip(names, self._calls[key](), strict=True)}
 
     def write(self, values: Mapping[str, np.ndarray | float]) -> None:
         if (key := ("write", *values)) not in self._calls:
-            with self._building, self.graph.as_default():
+            with self._editing():
                 setters = [self._setter(name) for name in values]
                 self._calls[key] = self.make_call([value for value, _ in setters], [], [op for _, op in setters])
         # Copied, because TensorFlow may adopt a fed array as the variable's own storage.
         self._calls[key](*(np.array(value, self._setters[n][0].dtype.as_numpy_dtype) for n, value in values.items()))
+        self.note_written(values)
+
+    def watch(self, names: Sequence[str]) -> "Changes":
+        """For keeping a copy of these variables up to date from now on."""
+        self._watchers.append(changes := Changes(self, names))
+        return changes
+
+    def note_written(self, names: Collection[str]) -> None:
+        for changes in self._watchers:
+            changes.note(names)
 
     def _setter(self, name: str) -> tuple[Tensor, tf.Operation]:
         if name not in self._setters:
@@ -101,7 +122,7 @@ class Session:
             # Private, but it saves about 150 µs of Python per call, which `Session.make_callable` does not.
             prepare = self.tf_session._make_callable_from_options
         except (ImportError, AttributeError):
-            run = self.tf_session.run
+            run = super(_WatchedSession, self.tf_session).run
             return lambda *arrays: run([list(fetches), list(targets)], dict(zip(feeds, arrays, strict=True)))[0]
         options = CallableOptions(
             feed=[tensor.name for tensor in feeds],
@@ -124,7 +145,41 @@ class Session:
 
     def close(self) -> None:
         self._calls.clear()
+        self._watchers.clear()
         self.tf_session.close()
+
+
+class Changes:
+    """Knows which of some variables have been written, by `write`, by a function or by `tf_session.run`."""
+
+    def __init__(self, session: Session, names: Sequence[str]) -> None:
+        self._session, self.names = session, names
+        self._written: set[str] = set()
+
+    def note(self, names: Collection[str]) -> None:
+        self._written.update(name for name in names if name in self.names)
+
+    def take(self) -> dict[str, np.ndarray]:
+        """The values of those that were written since the last call."""
+        if not self._written:
+            return {}
+        names = [name for name in self.names if name in self._written]
+        self._written.difference_update(names)
+        return self._session.read(names)
+
+
+class _WatchedSession(v1.Session):
+    """Users' scripts and savers run operations of their own, which may write any variable."""
+
+    def __init__(self, graph: tf.Graph, config: Any, watchers: list[Changes]) -> None:
+        super().__init__(graph=graph, config=config)
+        self._watchers = watchers
+
+    def run(self, *arguments: Any, **options: Any) -> Any:
+        results = super().run(*arguments, **options)
+        for changes in self._watchers:
+            changes.note(changes.names)
+        return results
 
 
 class Function:
@@ -156,25 +211,33 @@ class Function:
         with self._session.building():
             feeds = [v1.placeholder(array.dtype, array.shape) for array in arrays]
             fetches = tf.function(self._body, jit_compile=self._compiled, autograph=False)(*feeds)
-        return self._session.make_call(feeds, fetches, in_caller=self._in_caller)
+        call = self._session.make_call(feeds, fetches, in_caller=self._in_caller)
+        if not (written := _written_variables(feeds[0].consumers()[0])):
+            return call
+
+        def call_and_note(*arrays: np.ndarray) -> list[np.ndarray]:
+            results = call(*arrays)
+            self._session.note_written(written)
+            return results
+
+        return call_and_note
 
 
-def warn_if_absent(device: str | None) -> None:
-    if device and not device.lower().startswith("cpu") and not tf.config.list_physical_devices("GPU"):
-        logger.warning("The device %s was asked for, but TensorFlow sees no GPU. It uses the CPU.", device)
+def _written_variables(function_call: tf.Operation) -> list[str]:
+    try:
+        only_read = function_call.get_attr("_read_only_resource_inputs")
+    except ValueError:  # The attribute is private. Without it, copies are merely refreshed more often.
+        only_read = []
+    inputs = enumerate(function_call.inputs)
+    return [tensor.op.name for n, tensor in inputs if tensor.dtype == tf.resource and n not in only_read]
 
 
-def _config(device: str | None, optimized: bool) -> Any:
-    config = v1.ConfigProto(allow_soft_placement=True)
+warn_if_absent = open_device
+
+
+def _config(device: str, optimized: bool) -> Any:
+    config = session_config(device)
     if not optimized:
         config.graph_options.rewrite_options.disable_meta_optimizer = True
         config.graph_options.optimizer_options.opt_level = v1.OptimizerOptions.L0
-    config.gpu_options.allow_growth = True
-    kind, _, number = (device or "").lower().partition(":")
-    if kind == "cpu":
-        config.device_count["GPU"] = 0
-    elif number and (gpus := tf.config.list_physical_devices("GPU")):
-        if number not in map(str, range(len(gpus))):
-            raise ConfigError(f"There is no device {device}. This machine has cuda:0 to cuda:{len(gpus) - 1}.")
-        config.gpu_options.visible_device_list = number
     return config

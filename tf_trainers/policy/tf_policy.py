@@ -8,6 +8,7 @@ from tf_trainers.demos import Demonstrations
 from tf_trainers.errors import DivergenceError
 from tf_trainers.experience.batch import Choice
 from tf_trainers.experience.steps import Steps
+from tf_trainers.graph.devices import Placement
 from tf_trainers.graph.layers import Weights
 from tf_trainers.graph.rowwise import RowwiseFunction
 from tf_trainers.graph.session import Session
@@ -24,13 +25,15 @@ class TFPolicy(Policy):
         architecture: Architecture,
         seed: int,
         deterministic: bool = False,
-        device: str | None = None,
+        device: Placement | str | None = None,
         demonstrations: Demonstrations | None = None,
     ) -> None:
+        """device: a placement, or a device setting. The session is on the device that learns."""
         self.architecture, self.spec = architecture, architecture.spec
-        self.deterministic, self._device = deterministic, device
+        self.deterministic = deterministic
+        self.placement = device if isinstance(device, Placement) else Placement.unmeasured(device)
         self.demonstrations = demonstrations or Demonstrations(self.spec)  # For whatever makes it imitate.
-        self.session = Session(seed, device)
+        self.session = Session(seed, self.placement.learning)
         self.compiled = not architecture.has_convolutions  # XLA does nothing for convolutions.
         with self.session.building():
             self.networks = Networks(Weights(self.session), self.spec)
@@ -38,7 +41,8 @@ class TFPolicy(Policy):
         super().__init__(self.actor.memory_size)
         self.weight_names = list(self.session.variables)  # All that acting needs, observation statistics included.
         self._rng = self.spawn_rng()
-        self._choose = RowwiseFunction(self.session, self._choice_graph, self.compiled)
+        self._copy = _ActingCopy(self) if self.placement.acting != self.placement.learning else None
+        self._choose = self._copy or RowwiseFunction(self.session, self._choice_graph, self.compiled)
 
     def spawn_rng(self) -> np.random.Generator:
         """A new stream of random numbers, which the seed decides."""
@@ -75,10 +79,38 @@ class TFPolicy(Policy):
         self.session.write(weights)
 
     def clone(self) -> "TFPolicy":
-        """The same actor in a session of its own, which learning leaves alone."""
-        twin = TFPolicy(self.architecture, int(self.spawn_rng().integers(2**31)), self.deterministic, self._device)
+        """The same actor in a session of its own on the device that acts, which learning leaves alone."""
+        return self._twin(int(self.spawn_rng().integers(2**31)))
+
+    def _twin(self, seed: int) -> "TFPolicy":
+        device = self.placement.acting
+        twin = TFPolicy(self.architecture, seed, self.deterministic, Placement(device, device))
         twin.load_weights(self.get_weights())
         return twin
 
     def close(self) -> None:
         self.session.close()
+        if self._copy:
+            self._copy.close()
+
+
+class _ActingCopy:
+    """Computes a policy's choices on another device, always with the weights that the policy has now.
+
+    The policy still draws the noise and keeps the memories, so a seed gives the run that it gives on one device.
+    """
+
+    def __init__(self, policy: TFPolicy) -> None:
+        self._policy = policy
+        self._changes = policy.session.watch(policy.weight_names)
+        self._twin: TFPolicy | None = None  # Made at first use: with `threaded`, a clone does all the acting.
+
+    def __call__(self, *columns: np.ndarray) -> list[np.ndarray]:
+        self._twin = self._twin or self._policy._twin(seed=0)
+        if changed := self._changes.take():
+            self._twin.load_weights(changed)
+        return self._twin._choose(*columns)
+
+    def close(self) -> None:
+        if self._twin:
+            self._twin.close()
