@@ -139,7 +139,7 @@ def test_a_failed_export_is_loud_and_loses_no_checkpoint(play, tmp_path, monkeyp
     def fail(*arguments):
         raise ExportError("The converter broke.")
 
-    monkeypatch.setattr(model_saver, "export_model", fail)
+    monkeypatch.setattr(model_saver.TFModelSaver, "export", fail)
     monkeypatch.setattr(rl_trainer, "AUTOSAVE_SECONDS", 0)
     with pytest.raises(ExportError):
         play("pick", changes=SMALL | {"checkpoint_interval": 800})

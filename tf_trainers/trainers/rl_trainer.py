@@ -1,8 +1,7 @@
-"""The life of a behavior that is common to every algorithm: act, record, count, learn, save."""
+"""What is common to every algorithm: it counts what was played, learns from it, and has it saved."""
 
 import logging
 import math
-import time
 from abc import abstractmethod
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from tf_trainers.errors import CheckpointError, DivergenceError, ExportError
+from tf_trainers.errors import DivergenceError
 from tf_trainers.experience.batch import Batch, Choice
 from tf_trainers.experience.episodes import Episodes
 from tf_trainers.experience.recorder import Recorder
@@ -24,13 +23,14 @@ from tf_trainers.specs import BehaviorSpec
 from tf_trainers.stats import StatsPropertyType
 from tf_trainers.trainers.learner import Learner, SoundWeights, ThreadedLearner
 from tf_trainers.trainers.optimizer import TFOptimizer
+from tf_trainers.trainers.player import Player
+from tf_trainers.trainers.saves import Saves, failed_export_forgiven
 from tf_trainers.trainers.summaries import Summaries
 from tf_trainers.trainers.trainer import Trainer, TrainerContext
 
 logger = logging.getLogger(__name__)
 
 AUTOSAVE_SECONDS = 600
-_RETRY_SECONDS = 60  # After a save that failed.
 _MOST_WAITING_STEPS = 512  # Finished segments are handled together, which is cheaper, but never later than this.
 _STEPS_BETWEEN_COPIES = 1000  # Of the sound weights.
 _COPIES_UNDER_WAY = 3  # The recorder keeps as much room as it uses, and segments may all close at once.
@@ -58,13 +58,14 @@ class RLTrainer(Trainer):
         self._summaries = Summaries(self.stats, settings.summary_freq, context.training)
         self._sound = SoundWeights(self.policy.session, self.step)
         self._diverged = False
-        self._just_finished = self._unsaved = False
-        self._autosave_at = time.monotonic() + AUTOSAVE_SECONDS
+        self.updates = 0  # In this run.
+        self._saves = Saves(self._settle, self.write_checkpoint, context, AUTOSAVE_SECONDS)
         self._learner = (
             ThreadedLearner(self._learn, self.policy, context.timers, self.most_lag)
             if settings.threaded and context.training
             else Learner(self._learn, self.policy, context.timers)
         )
+        self.player = Player(self._learner.acting_policy, self._recorder, context.counts_at_once, self.divergence)
         self.stats.add_property(StatsPropertyType.HYPERPARAMETERS, settings.as_dict())
 
     # What an algorithm provides, or may change.
@@ -90,7 +91,7 @@ class RLTrainer(Trainer):
     @property
     @abstractmethod
     def most_lag(self) -> int:
-        """With `threaded`, how many steps acting may run ahead of learning."""
+        """With `threaded` or several ranks, how many steps acting may run ahead of learning."""
 
     @abstractmethod
     def steps_until_update(self) -> int:
@@ -129,51 +130,39 @@ class RLTrainer(Trainer):
     # Each tick.
 
     def act(self, team: int, batch: Batch) -> Choice | None:
-        return self.act_with(self._learner.acting_policy, batch)
+        return self.act_with(self.player.policy, batch)
 
     def act_with(self, policy: TFPolicy, batch: Batch) -> Choice | None:
-        """`policy` holds this behavior's weights, of now or earlier."""
-        try:
-            return policy.act(batch)
-        except DivergenceError as error:
-            raise self._divergence(error) from None
+        return self.player.act_with(policy, batch)
 
     def record(self, team: int, batch: Batch, choice: Choice | None) -> None:
-        # A behavior that has finished plays on for the others' sake, but nothing of it changes.
-        if self.should_still_train or not self.context.training:
-            self._recorder.record(batch, choice)
+        if not self.is_finished:
+            self.player.record(team, batch, choice)
 
     def forget(self, game: int) -> None:
-        self._learner.acting_policy.forget(game)
-        self._recorder.abandon(game)
+        self.player.forget(game)
 
     def advance(self) -> Episodes | None:
-        if self._just_finished:  # The run goes on for other behaviors, perhaps for days.
-            self._just_finished = False
-            self._try_to_save()
-        elif self._unsaved and time.monotonic() >= self._autosave_at:  # Also while self-play lets this team rest.
-            self._try_to_save(timed=True)
-        uncounted = self._uncounted_steps
+        self._saves.save_if_due()
+        uncounted = self.player.uncounted_steps
         if not (uncounted and self._is_worth_taking(uncounted)):
             return None
-        return self.absorb(self._recorder.take(), count=uncounted)
-
-    @property
-    def _uncounted_steps(self) -> int:
-        return self._recorder.new_steps if self.context.counts_at_once else self._recorder.finished_steps
+        steps, count = self.player.take()
+        return self.absorb(steps, count=count)
 
     def _is_worth_taking(self, uncounted: int) -> bool:
         if self.context.prompt or uncounted >= min(_MOST_WAITING_STEPS, self._summaries.steps_until_due(self.step)):
             return True
         if not self.context.training:
             return False
+        return uncounted >= self.steps_until_save() or self._recorder.finished_steps >= self.steps_until_update()
+
+    def steps_until_save(self) -> int:
         interval = self.settings.checkpoint_interval
-        reaches_save = uncounted >= min(self.settings.max_steps - self.step, interval - self.step % interval)
-        return reaches_save or self._recorder.finished_steps >= self.steps_until_update()
+        return min(self.settings.max_steps - self.step, interval - self.step % interval)
 
     def absorb(self, steps: Steps, learn: bool = True, count: int | None = None) -> Episodes | None:
-        """Learns from finished segments, wherever they were played. The step goes up by theirs, or by `count`."""
-        if self.context.training and not self.should_still_train:
+        if self.is_finished:
             return None
         before = self.step
         episodes = self._summaries.score(steps, before)
@@ -184,14 +173,12 @@ class RLTrainer(Trainer):
             if learning:
                 self._learner.submit(steps, self.step)
         except DivergenceError as error:
-            raise self._divergence(error) from None
+            raise self.divergence(error) from None
         finally:
             self._summaries.write_due(episodes, before, self.step)
-        self._unsaved |= learning
-        interval = self.settings.checkpoint_interval
-        if learning and self.should_still_train and self.step // interval > before // interval:
-            self._try_to_save()
-        self._just_finished = learning and not self.should_still_train
+        if learning:
+            interval = self.settings.checkpoint_interval
+            self._saves.note_learning(self.step // interval > before // interval, self.is_finished)
         return episodes
 
     def _learn(self, steps: Steps, step: int) -> None:
@@ -213,12 +200,14 @@ class RLTrainer(Trainer):
         stats = dict(self.update_policy(step))
         if self.optimizer.bc_module:
             stats |= self.optimizer.bc_module.update(step)
+        self.updates += 1
         for tag, value in stats.items():
             if not math.isfinite(value):
                 raise DivergenceError(f"{tag} is {value}.")
             self.stats.add_stat(tag, value)
 
-    def _divergence(self, cause: DivergenceError) -> DivergenceError:
+    def divergence(self, cause: DivergenceError) -> DivergenceError:
+        """Gives up the present weights, and returns the error to raise."""
         self._diverged = True
         return DivergenceError(
             f"Training of {self.behavior_name} diverged by step {self.step}. {cause} The last sound weights, from step "
@@ -226,6 +215,10 @@ class RLTrainer(Trainer):
         )
 
     # Saving.
+
+    @property
+    def saves(self) -> int:  # type: ignore[override]
+        return self._saves.count
 
     def _load(self) -> None:
         saver = self.model_saver
@@ -237,52 +230,32 @@ class RLTrainer(Trainer):
         saver.initialize_or_load(self.policy)
         self.step = saver.source.step if saver.source and saver.resumed else 0
         if self.context.training:
-            try:
+            with failed_export_forgiven():
                 saver.finish_last_save(self.behavior_name)
-            except ExportError as error:
-                logger.error("%s The checkpoint is safe, and training goes on.", error)
         if not self.context.training and not saver.source:
             logger.warning(
                 "%s plays with random weights. To load trained ones, add --resume or --initialize-from.",
                 self.behavior_name,
             )
-        if self.context.training and not self.should_still_train:
+        if self.is_finished:
             logger.warning(
                 "%s is at step %d, and has reached its max_steps of %d. Raise max_steps to train it further.",
                 *(self.behavior_name, self.step, self.settings.max_steps),
             )
 
-    def _try_to_save(self, timed: bool = False) -> None:
-        try:
-            self._save(timed)
-        except ExportError as error:
-            logger.error("%s The checkpoint is safe, and training goes on.", error)
-        except (CheckpointError, OSError) as error:
-            # Stopping now would throw away all that was learned since the last checkpoint.
-            logger.error("%s Training goes on, and saving is tried again in %d s.", error, _RETRY_SECONDS)
-            self._autosave_at = time.monotonic() + _RETRY_SECONDS
-
     def save_model(self) -> None:
         try:
             self._settle()
-            if (uncounted := self._uncounted_steps) and not self._diverged:
-                self.absorb(self._recorder.take(), learn=False, count=uncounted)
+            if self.player.uncounted_steps and not self._diverged:
+                steps, count = self.player.take()
+                self.absorb(steps, learn=False, count=count)
             self._summaries.finish(self.step)
         finally:
             if self._diverged:
                 self.step = self._sound.restore()
             # A run that failed before it learned anything leaves nothing in the way of the next try.
             if self.context.training and (self.step or not self.should_still_train):
-                self._save_for_good()
-
-    def _save_for_good(self) -> None:
-        try:
-            self._save()
-        except CheckpointError as error:
-            if folder := self.model_saver.save_elsewhere(self.step):
-                remedy = f"It is in {folder} instead. Move those files to {self.context.folder}, then use --resume."
-                raise CheckpointError(f"{error} {remedy}") from error
-            raise
+                self._saves.save_for_good(self.model_saver, self.step)
 
     def _settle(self) -> None:
         """Waits for learning to reach a point that can be saved."""
@@ -291,18 +264,7 @@ class RLTrainer(Trainer):
             if not self._diverged:
                 self._sound.keep(self.step)
         except DivergenceError as error:
-            raise self._divergence(error) from None
-
-    def _save(self, timed: bool = False) -> None:
-        self._settle()
-        started = time.perf_counter()
-        try:
-            self.write_checkpoint(timed)
-            self._unsaved = False
-        finally:
-            self._autosave_at = time.monotonic() + AUTOSAVE_SECONDS
-            self.saves += 1
-            self.context.timers.add("saving", time.perf_counter() - started)
+            raise self.divergence(error) from None
 
     def write_checkpoint(self, timed: bool) -> None:
         save = self.model_saver.autosave if timed else self.model_saver.save_checkpoint

@@ -10,6 +10,7 @@ import attrs
 from tf_trainers.demos import Demonstrations
 from tf_trainers.experience.batch import Batch, Choice
 from tf_trainers.experience.episodes import Episodes
+from tf_trainers.experience.steps import Steps
 from tf_trainers.saving.importing import GameScale
 from tf_trainers.saving.model_saver import SavedState
 from tf_trainers.settings import TrainerSettings
@@ -53,6 +54,11 @@ class Trainer(ABC):
         # The trainers that counted ticks stopped one past max_steps.
         return self.context.training and self.step < self.settings.max_steps + self.context.counts_at_once
 
+    @property
+    def is_finished(self) -> bool:
+        """It then plays on for the other behaviors' sake, but nothing of it changes."""
+        return self.context.training and not self.should_still_train
+
     @abstractmethod
     def act(self, team: int, batch: Batch) -> Choice | None:
         """The games wait for this, so it does nothing else."""
@@ -67,6 +73,10 @@ class Trainer(ABC):
     @abstractmethod
     def advance(self) -> Episodes | None:
         """Learns if there is enough to learn from. If it counted any steps, returns the episodes that they ended."""
+
+    @abstractmethod
+    def absorb(self, steps: Steps, learn: bool = True, count: int | None = None) -> Episodes | None:
+        """Learns from finished segments, wherever they were played. The step goes up by theirs, or by `count`."""
 
     @abstractmethod
     def save_model(self) -> None:

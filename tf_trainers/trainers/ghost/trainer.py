@@ -2,30 +2,32 @@
 
 import logging
 import math
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tf_trainers.experience.batch import Batch, Choice
 from tf_trainers.experience.episodes import Episodes
-from tf_trainers.policy.tf_policy import TFPolicy
+from tf_trainers.experience.steps import Steps
 from tf_trainers.saving.checkpoint import State
 from tf_trainers.saving.model_saver import SavedState
 from tf_trainers.stats import StatsPropertyType, tags
 from tf_trainers.trainers.ghost.controller import GhostController
+from tf_trainers.trainers.ghost.player import GhostPlayer, Tally
 from tf_trainers.trainers.ghost.pool import Pool, Snapshot
-from tf_trainers.trainers.ghost.rating import Rating, Referee
+from tf_trainers.trainers.ghost.rating import Rating
 from tf_trainers.trainers.rl_trainer import RLTrainer
 from tf_trainers.trainers.trainer import Trainer
 
 logger = logging.getLogger(__name__)
 
 
-@dataclass
-class _Opponent:
-    policy: TFPolicy
-    rating: Rating  # Of the snapshot that the policy holds.
+class Opponent(NamedTuple):
+    """Who plays for a team until the next swap."""
+
+    rating: Rating
+    weights: Mapping[str, np.ndarray]
 
 
 class GhostTrainer(Trainer):
@@ -36,10 +38,9 @@ class GhostTrainer(Trainer):
         self.rating = Rating(self._first_elo())
         self.pool = Pool(self.self_play.window, self._snapshot())
         self._rng = trainer.policy.spawn_rng()
-        self._referee = Referee()
+        self._player = GhostPlayer(trainer)
         self._teams: set[int] = set()
-        self._opponents: dict[int, _Opponent] = {}  # By team.
-        self._clones: list[TFPolicy] = []  # They outlast a turn, because each new one has to be compiled.
+        self._opponents: dict[int, Opponent] = {}  # By team.
         self._turn_began = trainer.step
         self._steps_since_swap = 0  # Played by the opponents.
         self._warned_of_no_rival = False
@@ -66,32 +67,31 @@ class GhostTrainer(Trainer):
     # Each tick.
 
     def act(self, team: int, batch: Batch) -> Choice | None:
-        if team not in self._teams:
-            self._teams.add(team)
-            self.controller.subscribe_team_id(team, self)
-        if self._plays_latest(team):
-            return self.trainer.act(team, batch)
-        opponent = self._opponents.get(team) or self._seat_opponent(team)
-        return self.trainer.act_with(opponent.policy, batch)
+        self.opponent_for(team)
+        return self._player.act(team, batch)
 
     def record(self, team: int, batch: Batch, choice: Choice | None) -> None:
-        if self._plays_latest(team):
-            self.trainer.record(team, batch, choice)
-            if self.trainer.should_still_train:
-                self.controller.idle_steps = 0
-                self._rate(self._referee.scores(batch))
-        elif batch.decisions:
-            self._steps_since_swap += len(batch.decisions.keys)
-            self.controller.idle_steps += len(batch.decisions.keys)
+        self._player.record(team, batch, choice)
+        self.count(self._player.take_tally(), self.controller.opponent_ratings())
 
     def forget(self, game: int) -> None:
-        self.trainer.forget(game)
-        self._referee.forget(game)
-        for clone in self._clones:
-            clone.forget(game)
+        self._player.forget(game)
+
+    def count(self, tally: Tally, opponents: Sequence[Rating]) -> None:
+        """Takes in what was played, anywhere, against these opponents."""
+        self._steps_since_swap += tally.opponent_steps
+        self.controller.idle_steps += tally.opponent_steps
+        if tally.learner_played and self.trainer.should_still_train:
+            self.controller.idle_steps = 0
+            self._rate(tally.scores, opponents)
 
     def advance(self) -> Episodes | None:
-        episodes = self.trainer.advance()
+        return self._follow(self.trainer.advance())
+
+    def absorb(self, steps: Steps, learn: bool = True, count: int | None = None) -> Episodes | None:
+        return self._follow(self.trainer.absorb(steps, learn=learn, count=count))
+
+    def _follow(self, episodes: Episodes | None) -> Episodes | None:
         if episodes is not None:  # So that a summary has the rating even if none of its episodes moved it.
             self.context.stats.add_stat(tags.ELO, self.elo)
         interval = self.self_play.save_steps
@@ -100,16 +100,13 @@ class GhostTrainer(Trainer):
             self._warn_if_no_rival()
         if self._steps_since_swap >= self.self_play.swap_steps:
             self._steps_since_swap = 0
-            for opponent in self._opponents.values():
-                opponent.rating = self._swap(opponent.policy)
+            for team in self._opponents:
+                self._swap(team)
         return episodes
 
-    def _plays_latest(self, team: int) -> bool:
-        return team == self.controller.learning_team or not self.context.training
-
-    def _rate(self, scores: list[float]) -> None:
+    def _rate(self, scores: list[float], opponents: Sequence[Rating]) -> None:
         if scores:
-            opponents, elos = self.controller.opponent_ratings(), []
+            elos = []
             for score in scores:
                 self.rating.update(score, opponents)
                 elos.append(self.rating.elo)
@@ -129,21 +126,22 @@ class GhostTrainer(Trainer):
     def _snapshot(self) -> Snapshot:
         return Snapshot(self.step, Rating(self.elo), self.trainer.latest_weights())
 
-    def _seat_opponent(self, team: int) -> _Opponent:
-        if len(self._clones) == len(self._opponents):
-            self._clones.append(self.trainer.policy.clone())
-        policy = self._clones[len(self._opponents)]
-        self._opponents[team] = _Opponent(policy, self._swap(policy))
-        return self._opponents[team]
+    def opponent_for(self, team: int) -> Opponent | None:
+        """Enters a new team, and draws its opponent if it has none. None if the team plays the latest weights."""
+        if team not in self._teams:
+            self._teams.add(team)
+            self.controller.subscribe_team_id(team, self)
+        if team != self.controller.learning_team and self.context.training and team not in self._opponents:
+            self._swap(team)
+        return self._opponents.get(team)
 
-    def _swap(self, policy: TFPolicy) -> Rating:
-        """Draws the weights that `policy` plays with until the next swap, and returns their rating."""
+    def _swap(self, team: int) -> None:
         if self._rng.random() < self.self_play.play_against_latest_model_ratio:
             rating, weights = self.rating, self.trainer.latest_weights()
         else:
             _, rating, weights = self.pool.draw(self._rng)
-        policy.load_weights(weights)
-        return rating
+        self._opponents[team] = Opponent(rating, weights)
+        self._player.seat(team, weights)
 
     # For the controller.
 
@@ -154,6 +152,7 @@ class GhostTrainer(Trainer):
     def begin_turn(self) -> None:
         self._turn_began, self._steps_since_swap = self.step, 0
         self._opponents.clear()
+        self._player.clear_seats()
 
     def opponent_ratings(self) -> list[Rating]:
         return [opponent.rating for opponent in self._opponents.values()]
@@ -188,6 +187,5 @@ class GhostTrainer(Trainer):
         return self.trainer.status() | {"elo": self.elo}
 
     def close(self) -> None:
-        for clone in self._clones:
-            clone.close()
+        self._player.close()
         self.trainer.close()
