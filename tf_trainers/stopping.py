@@ -9,7 +9,9 @@ from contextlib import ExitStack, contextmanager
 
 logger = logging.getLogger(__name__)
 
-_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
+_WARNINGS = "SIGUSR1", "SIGUSR2"  # As job schedulers send before a time limit.
+_NAMES = "SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK", *_WARNINGS
+_SIGNALS = [getattr(signal, name) for name in _NAMES if hasattr(signal, name)]
 _CONSOLE_EVENTS = {2: "the closing of the console", 5: "a logoff", 6: "a shutdown"}  # By Windows' numbers.
 
 
@@ -28,14 +30,19 @@ def stop_requests() -> Iterator[Callable[[], bool]]:
 
     with ExitStack() as undo:
         if threading.current_thread() is threading.main_thread():  # Python lets no other thread handle signals.
-            for number in _SIGNALS:
-                # A hang-up that is being ignored, as under nohup, stays ignored.
-                if number.name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN:
-                    previous = signal.signal(number, lambda number, _: causes.append(signal.Signals(number).name))
-                    undo.callback(signal.signal, number, signal.SIG_DFL if previous is None else previous)
+            for number in filter(_means_stop, _SIGNALS):
+                previous = signal.signal(number, lambda number, _: causes.append(signal.Signals(number).name))
+                undo.callback(signal.signal, number, signal.SIG_DFL if previous is None else previous)
         if sys.platform == "win32":
             undo.enter_context(_console_events(causes.append))
         yield requested
+
+
+def _means_stop(number: signal.Signals) -> bool:
+    handler = signal.getsignal(number)
+    if number.name in _WARNINGS:
+        return handler == signal.SIG_DFL  # The program around the run may have its own use for them.
+    return number.name != "SIGHUP" or handler != signal.SIG_IGN  # Under nohup, a hang-up stays ignored.
 
 
 @contextmanager

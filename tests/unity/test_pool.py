@@ -17,7 +17,7 @@ from tf_trainers.sandbox.eras import PROTOCOLS
 from tf_trainers.settings import ConstantSettings, EngineSettings, UniformSettings
 from tf_trainers.specs import ActionSpec, BehaviorId
 from tf_trainers.stats import Aggregation
-from tf_trainers.unity import polled_server, ports
+from tf_trainers.unity import polled_server, pool, ports
 from tf_trainers.unity.conversation import FAREWELL
 from tf_trainers.unity.schema import Envelope
 
@@ -147,6 +147,18 @@ def test_a_crashed_game_is_restarted_with_its_settings_until_the_limit(start, pl
         (7, [[0, "height", 3]]),
         (8, [[0, "height", 3]]),
     ]
+
+
+def test_a_crash_is_named_once_while_the_trainer_is_busy(start, play, caplog, monkeypatch):
+    monkeypatch.setattr(pool, "_BUSY_SECONDS", 0.02)
+    games = start("--crash-after 24")
+    play(games, 2)
+    deadline = time.monotonic() + 30
+    while "crashed" not in caplog.text and time.monotonic() < deadline:
+        time.sleep(0.1)
+    time.sleep(0.1)
+    assert caplog.text.count("Game 0 has crashed, with exit code 139") == 1
+    assert play(games, 1)[0].fresh
 
 
 def test_the_others_go_on_while_one_game_hangs(start, play, caplog):

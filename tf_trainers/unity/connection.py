@@ -123,7 +123,7 @@ class Connection:
         if self._call:
             return
         self._silence += elapsed
-        code = self._process.exit_code() if self._process else None
+        code = self.exit_code()
         if code is None and self._silence < (_EXIT_SECONDS if self.stage is Stage.CLOSING else self._timeout):
             return
         if code == 0 and self.stage is Stage.PLAYING and not self.conversation.era.builds_say_goodbye:
@@ -142,6 +142,10 @@ class Connection:
         if self.stage in (Stage.STARTING, Stage.PLAYING):
             self.stage, self._silence = Stage.CLOSING, 0.0
         return True
+
+    def exit_code(self) -> int | None:
+        """None while a build runs, and for the editor."""
+        return self._process.exit_code() if self._process else None
 
     def kill(self) -> None:
         if self._process:

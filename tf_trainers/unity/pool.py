@@ -1,6 +1,7 @@
 """All the games of a run, served by the caller's thread, and restarted when they fail."""
 
 import logging
+import threading
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,11 +16,13 @@ from tf_trainers.unity import ports
 from tf_trainers.unity.connection import CHECK_SECONDS, Connection, GameLostError, Stage, close_all, listen_for_editor
 from tf_trainers.unity.parameters import ParameterFeed
 from tf_trainers.unity.polled_server import open_server
-from tf_trainers.unity.process import Build, find_executable
+from tf_trainers.unity.process import Build, describe_exit, find_executable
 from tf_trainers.unity.server import Call, Server
 from tf_trainers.unity.side_channels import STATS, Frame, engine_frames, read_stat
 
 logger = logging.getLogger(__name__)
+
+_BUSY_SECONDS = 0.7  # With no check for this long, the caller is learning, saving or compiling.
 
 
 @dataclass
@@ -34,6 +37,7 @@ class _Seat:
     fresh: bool = True
     must_reset: bool = False
     has_played: bool = False
+    lost: Connection | None = None  # The last one whose end was reported.
     stats: list[tuple[str, float, Aggregation]] = field(default_factory=list)
     restart_times: list[float] = field(default_factory=list)
 
@@ -62,7 +66,9 @@ class UnityGames:
         self._parameters: dict[str, Sampler] = {}
         self._seats: list[_Seat] = []
         self._seat_at: dict[int, _Seat] = {}
+        self.longest_wait = CHECK_SECONDS  # Of `receive`. A caller with other work shortens it.
         self._next_check = 0.0
+        self._closing = threading.Event()
         self._running = False
 
     def start(self) -> None:
@@ -76,6 +82,7 @@ class UnityGames:
                 port = base_port + index if base_port else ports.free_port(hosts)
                 self._server.listen(hosts, port)
                 self._add_seat(port, self._build(self._command, index))
+            threading.Thread(target=self._watch, name="game watcher", daemon=True).start()
         except BaseException:
             self.close()
             raise
@@ -83,7 +90,7 @@ class UnityGames:
     def receive(self) -> list[Tick]:
         ticks: list[Tick] = []
         now = time.monotonic()
-        deadline = now + CHECK_SECONDS
+        deadline = now + self.longest_wait
         while len(ticks) < len(self._seats) and now < deadline:
             call = self._server.poll(0 if ticks else deadline - now)
             if call and (tick := self._accept(call)):
@@ -119,6 +126,7 @@ class UnityGames:
     def close(self) -> None:
         if self._running:
             self._running = False
+            self._closing.set()
             close_all(self._server, [seat.connection for seat in self._seats])
 
     def _build(self, command: Sequence[str], index: int) -> Build:
@@ -196,6 +204,7 @@ class UnityGames:
         try:
             seat.connection.check()
         except GameLostError as loss:
+            seat.lost = seat.connection
             seat.connection.kill()
             if not seat.build or not seat.has_played:  # Another try would only fail in the same way.
                 raise
@@ -207,6 +216,20 @@ class UnityGames:
             # A new seed, or the game would replay its first episodes, and perhaps its crash.
             launch = seat.index + len(self._seats) * len(seat.restart_times)
             seat.connection, seat.feed = self._connect(seat.build, seat.port, launch), None
+
+    def _watch(self) -> None:
+        """Names a crash that `receive` is not there to find. An update may take minutes."""
+        while not self._closing.wait(_BUSY_SECONDS):
+            if time.monotonic() < self._next_check + _BUSY_SECONDS:
+                continue
+            for seat in self._seats:
+                connection = seat.connection
+                if (code := connection.exit_code()) and seat.has_played and seat.lost is not connection:
+                    seat.lost = connection
+                    logger.warning(
+                        "Game %d has crashed, with %s. The work under way is finished first.",
+                        *(seat.index, describe_exit(code)),
+                    )
 
     def _restart_limit(self, seat: _Seat) -> str | None:
         """The limit that another restart would pass, if any."""

@@ -1,8 +1,10 @@
 """Puts a run through each mishap, and checks how it ends, what it says and what it leaves."""
 
 import argparse
+import re
 import signal
 import socket
+import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -18,12 +20,14 @@ from faults.runs import (
     BEHAVIOR,
     SETUPS,
     Child,
+    game_command,
     games_of,
     leave_uncompiled,
     require,
     require_no_games,
     run_folder,
     train_in,
+    wait_until,
 )
 from tf_trainers.saving.checkpoint import stems_in
 from tf_trainers.unity import ports
@@ -57,7 +61,16 @@ def stopped_by(number: signal.Signals, place: Path, setup: str) -> None:
             time.sleep(0.02)
 
 
-def stopped_in_a_long_update(place: Path, setup: str) -> None:
+def kill_a_game(child: Child, place: Path) -> None:
+    games_of(place)[0].kill()
+    killed = time.monotonic()
+    child.wait_for("crashed, with exit code -9")
+    seconds = time.monotonic() - killed
+    print(f"  the crash was named after {seconds:.1f} s")
+    require(seconds < 2, "That is too late.")
+
+
+def stopped_in_a_long_update(game_crashes: bool, place: Path, setup: str) -> None:
     """Left alone, the first update would take many minutes."""
 
     class Announcing:
@@ -69,6 +82,8 @@ def stopped_in_a_long_update(place: Path, setup: str) -> None:
     with run(place, setup, code=0, says="SIGTERM", changes={"hyperparameters": endless}, mixin=Announcing) as child:
         child.wait_for("Updating.")
         child.let_work(1)
+        if game_crashes:
+            kill_a_game(child, place)
         child.send(signal.SIGTERM)
 
 
@@ -77,18 +92,39 @@ def game_ends(option: str, code: int, says: str, place: Path, setup: str) -> Non
         pass
 
 
-def game_is_restarted(number: signal.Signals, place: Path, setup: str) -> None:
-    with run(place, setup, code=0, says="Restarting game", num_envs=2, timeout_wait=8) as child:
+def editor_stops(place: Path, setup: str) -> None:
+    port = ports.free_port(ports.hosts_for("localhost"))
+    with run(place, setup, code=0, says="The game was stopped", editor=True, base_port=port) as child:
+        child.wait_for("Listening on port")
+        editor = game_command(setup, "--mlagents-port", port, "--quit-after", 600)
+        subprocess.run(editor, capture_output=True, timeout=120)
+
+
+def game_is_restarted(hangs: bool, place: Path, setup: str) -> None:
+    """One of two games fails, and the other has to train on."""
+
+    class Announcing:
+        def forget(self, game: int) -> None:
+            print(f"Game {game} starts afresh.")
+            super().forget(game)  # type: ignore[misc]
+
+    # The same wait bounds a game's start, which takes seconds on a busy machine.
+    options: dict[str, Any] = {"num_envs": 2, "timeout_wait": 15, "mixin": Announcing}
+    with run(place, setup, code=0, says="Restarting game", **options) as child:
+        child.wait_for("starts afresh")  # The second to connect. The first came before there was a trainer.
         child.wait_for(_TRAINING)
-        child.let_work(0.5)
-        victim = min(games_of(place), key=lambda game: game.pid)
-        victim.send_signal(number)
-        sent = time.monotonic()
+        before = len(child.output())
+        if hangs:
+            games_of(place)[0].suspend()
+        else:
+            kill_a_game(child, place)
         child.wait_for("Restarting game")
-        print(f"  noticed after {time.monotonic() - sent:.1f} s")
-        steps = child.output().count("Step:")
-        child.let_work(0.3)
-        require(child.output().count("Step:") > steps, "Training did not go on.")
+        meanwhile = child.output()[before:].partition("Restarting game")[0]
+        require(not hangs or meanwhile.count("Step:") > 2, f"The other game stood still:\n{meanwhile}")
+        is_back = wait_until(
+            lambda: re.search(r"Restarting game (\d).*Game \1 starts.*Step:", child.output(), re.S), 60
+        )
+        require(is_back, f"The game did not come back:\n{child.output()}")
         child.send(signal.SIGTERM)
 
 
@@ -142,12 +178,14 @@ MISHAPS: dict[str, Callable[[Path, str], None]] = {
     "sigint": partial(stopped_by, signal.SIGINT),
     "sigterm": partial(stopped_by, signal.SIGTERM),
     "sighup": partial(stopped_by, signal.SIGHUP),
-    "long-update": stopped_in_a_long_update,
+    "long-update": partial(stopped_in_a_long_update, False),
+    "editor-stops": editor_stops,
     "game-quits": partial(game_ends, "--quit-after", 0, "Saving, then exiting"),
     "game-crashes-for-good": partial(game_ends, "--crash-after", 1, "exit code 139"),
     "game-sends-nan": partial(game_ends, "--nan-after", 1, "sensor"),
-    "game-crashes": partial(game_is_restarted, signal.SIGKILL),
-    "game-hangs": partial(game_is_restarted, signal.SIGSTOP),
+    "game-crashes": partial(game_is_restarted, False),
+    "game-crashes-in-update": partial(stopped_in_a_long_update, True),
+    "game-hangs": partial(game_is_restarted, True),
     "divergence": partial(update_fails, True),
     "out-of-memory": partial(update_fails, False),
     "intruders": intruders,

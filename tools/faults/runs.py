@@ -55,23 +55,28 @@ def run_folder(place: Path) -> Path:
     return place / "run"
 
 
+def game_command(setup: str, *options: object) -> list[str]:
+    return sandbox.command("--game", SETUPS[setup][0], "--name", BEHAVIOR, "--protocol", "1.5.0", *options)
+
+
 def train_in(
     place: Path,
     setup: str,
     game_options: Sequence[object] = (),
     changes: dict[str, Any] | None = None,
     mixin: type | None = None,
+    editor: bool = False,
     **flags: Any,
 ) -> None:
-    """Starts or resumes the run in `place`. `mixin` overrides methods of the trainer."""
-    game, additions = SETUPS[setup]
+    """Starts or resumes the run in `place`. `mixin` overrides methods of the trainer. With `editor` no game starts."""
     config = {
-        "behaviors": {BEHAVIOR: overlay(overlay(_SMALL, additions), changes or {})},
+        "behaviors": {BEHAVIOR: overlay(overlay(_SMALL, SETUPS[setup][1]), changes or {})},
         "environment_parameters": {"height": {"curriculum": _LESSONS}},
     }
     classes = {"ppo": PPOTrainer, "sac": SACTrainer, "poca": POCATrainer}
-    command = sandbox.command("--game", game, "--name", BEHAVIOR, "--protocol", "1.5.0", *game_options)
-    usual: dict[str, Any] = {"results_dir": place, "run_id": "run", "env_path": "sandbox", "auto_resume": True}
+    command = None if editor else game_command(setup, *game_options)
+    usual: dict[str, Any] = {"results_dir": place, "run_id": "run", "auto_resume": True}
+    usual["env_path"] = None if editor else "sandbox"
     train(
         config,
         games=partial(unity_games, command=command),
