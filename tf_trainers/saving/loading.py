@@ -8,22 +8,14 @@ from pathlib import Path
 
 from tf_trainers.errors import CheckpointError
 from tf_trainers.graph.session import Session
-from tf_trainers.saving.checkpoint import (
-    MANIFEST,
-    Checkpoint,
-    NewerFormatError,
-    Stem,
-    UnclearCheckpointError,
-    read_checkpoint,
-    stems_in,
-)
+from tf_trainers.saving.checkpoint import Checkpoint, UnclearCheckpointError, read_checkpoint
+from tf_trainers.saving.keeping import own_stems
 from tf_trainers.saving.readers import tf_files, torch_files
+from tf_trainers.saving.stems import MANIFEST, NewerFormatError, Stem
 from tf_trainers.specs import BehaviorSpec
 
 logger = logging.getLogger(__name__)
 
-AUTOSAVE = "autosave"
-BEST = "best"
 _FILE_OF_A_CHECKPOINT = re.compile(r"(\.(ckpt|cptk)(\.[\w-]+)?|\.onnx|\.nn|\.pt)$")
 # The parts of a behavior, by how their variables' names start.
 _PARTS = {
@@ -70,12 +62,6 @@ def open_checkpoint(path: Path, behavior: str | None = None, game: BehaviorSpec 
     raise CheckpointError(
         f"{path} is neither a frozen graph nor part of a whole checkpoint. Name the behavior's folder."
     )
-
-
-def own_stems(folder: Path) -> list[Stem]:
-    """All that tf-trainers has saved for a behavior, oldest first."""
-    stems = [*stems_in(folder / BEST), *stems_in(folder / AUTOSAVE), *stems_in(folder)]
-    return sorted(stems, key=lambda stem: stem.step)
 
 
 def _first_whole(readers: Sequence[Callable[[], Checkpoint | None]], folder: Path) -> Checkpoint | None:

@@ -1,24 +1,22 @@
-"""Saves a behavior's checkpoints, keeps the right ones, exports them, and loads one at the start."""
+"""Saves a behavior's checkpoints, each with its models, and loads one at the start."""
 
-import json
 import logging
 import shutil
 import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tf_trainers.errors import CheckpointError, ExportError
-from tf_trainers.files import write_file, written_aside
-from tf_trainers.graph.tensorflow import v1
+from tf_trainers.files import written_aside
 from tf_trainers.policy.architecture import Architecture
 from tf_trainers.policy.tf_policy import TFPolicy
-from tf_trainers.saving.checkpoint import MANIFEST, MODELS, Checkpoint, State, Stem, stems_in, write_checkpoint
+from tf_trainers.saving.checkpoint import Checkpoint, State, write_checkpoint
 from tf_trainers.saving.export import export_model
 from tf_trainers.saving.export.kinds import kinds_for
 from tf_trainers.saving.importing import (
@@ -28,14 +26,13 @@ from tf_trainers.saving.importing import (
     keep_originals,
     with_room_to_explore,
 )
-from tf_trainers.saving.loading import AUTOSAVE, BEST, load_variables, open_checkpoint, own_stems
+from tf_trainers.saving.keeping import AUTOSAVE, TRAINER, delete_others, keep_if_best, own_stems, rotate, status_of  # noqa: F401
+from tf_trainers.saving.loading import load_variables, open_checkpoint
+from tf_trainers.saving.stems import MANIFEST, MODELS, Stem, stems_in
 from tf_trainers.settings import TrainerSettings
 from tf_trainers.specs import BehaviorSpec, Version
 
 logger = logging.getLogger(__name__)
-
-TRAINER = "trainer"  # The owner of the state that holds a checkpoint's reward.
-_NO_MERIT = (-np.inf, -np.inf)
 
 
 class SavedState(NamedTuple):
@@ -171,8 +168,8 @@ class TFModelSaver(BaseModelSaver):
         """All that follows a checkpoint. Rotation comes whatever fails, since it is what frees the disk."""
         try:
             with ExitStack() as afterwards:
-                afterwards.callback(self._rotate, stem)
-                afterwards.callback(self._keep_if_best, stem)
+                afterwards.callback(rotate, stem, self._keep)
+                afterwards.callback(keep_if_best, stem)
                 if export:
                     self.export(str(stem.path), behavior_name)
                 self.copy_final_model(str(stem.path))
@@ -180,7 +177,7 @@ class TFModelSaver(BaseModelSaver):
             raise ExportError(f"The files that go with {stem.path} are not all up to date: {error}.") from error
 
     def autosave(self, behavior_name: str, step: int) -> None:
-        _delete_others(self._write(self.model_path / AUTOSAVE, step))
+        delete_others(self._write(self.model_path / AUTOSAVE, step))
 
     def export(self, output_filepath: str, behavior_name: str) -> None:
         weights, output = self.policy.get_weights(), Path(output_filepath)
@@ -195,17 +192,7 @@ class TFModelSaver(BaseModelSaver):
                     shutil.copyfile(source, draft)
 
     def status(self) -> dict[str, Any]:
-        checkpoints = [record for stem in stems_in(self.model_path) if (record := _status_record(stem))]
-        best = [record for stem in stems_in(self.model_path / BEST) if (record := _status_record(stem))]
-        status: dict[str, Any] = {"checkpoints": checkpoints}
-        if checkpoints:
-            status["final_checkpoint"] = checkpoints[-1] | {"file_path": str(Stem(self.model_path).file(".onnx"))}
-        return status | ({"best_checkpoint": best[-1]} if best else {})
-
-    @cached_property
-    def _saver(self) -> Any:
-        with self.policy.session.building():
-            return v1.train.Saver(self.policy.session.variables, max_to_keep=0)
+        return status_of(self.model_path)
 
     def _write(self, folder: Path, step: int) -> Stem:
         session, stem = self.policy.session, Stem(folder / f"{self.model_path.name}-{step}")
@@ -215,60 +202,9 @@ class TFModelSaver(BaseModelSaver):
         except OSError as error:
             raise CheckpointError(f"Cannot keep the files that {stem.path} would replace: {error}.") from error
 
-        def save_variables(prefix: str) -> None:
-            with session.building():
-                self._saver.save(session.tf_session, prefix, write_meta_graph=False, write_state=False)
-
         states = {state.owner: state.get() for state in self._states}
         # Weights change only with the step. Writing them again could only break a whole checkpoint.
         is_saved = stem.path == self._newest and stem.file(MANIFEST).exists()
-        write_checkpoint(stem, None if is_saved else save_variables, self.policy.architecture, states, self._trainer)
+        write_checkpoint(stem, None if is_saved else session.read(), self.policy.architecture, states, self._trainer)
         self._newest = stem.path
         return stem
-
-    def _keep_if_best(self, stem: Stem) -> None:
-        folder = self.model_path / BEST
-        if _merit(stem) > max(map(_merit, stems_in(folder)), default=_NO_MERIT):
-            stem.copy_to(folder)
-        if candidates := stems_in(folder):
-            _delete_others(max(candidates, key=_merit))
-
-    def _rotate(self, newest: Stem) -> None:
-        # Checkpoints past the newest are the damaged ones that a resume stepped back from. They take no place.
-        stems = [stem for stem in stems_in(self.model_path) if stem.step <= newest.step]
-        kept = stems[-self._keep :] if self._keep > 0 else stems
-        names = [json.dumps(stem.file(".ckpt").name, ensure_ascii=False) for stem in kept]
-        lines = [f"model_checkpoint_path: {names[-1]}", *(f"all_model_checkpoint_paths: {name}" for name in names)]
-        try:
-            write_file(self.model_path / "checkpoint", "\n".join(lines) + "\n")
-        finally:
-            for stem in (*stems[: -len(kept)], *stems_in(self.model_path / AUTOSAVE)):
-                stem.delete()
-
-
-def _delete_others(kept: Stem) -> None:
-    for stem in stems_in(kept.path.parent):
-        if stem != kept:
-            stem.delete()
-
-
-def _status_record(stem: Stem) -> dict[str, Any] | None:
-    with suppress(CheckpointError, LookupError, TypeError):
-        manifest = stem.manifest()
-        return {
-            "steps": stem.step,
-            "file_path": str(stem.file(".onnx")),
-            "reward": manifest["states"].get(TRAINER, {}).get("reward"),
-            "creation_time": manifest["creation_time"],
-            "auxillary_file_paths": [str(stem.file(".ckpt"))],  # The original's spelling.
-        }
-    return None
-
-
-def _merit(stem: Stem) -> tuple[float, float]:
-    """Reward alone would favour the easiest lesson, and under self-play says nothing."""
-    with suppress(CheckpointError, LookupError, TypeError, AttributeError):
-        states = stem.manifest()["states"]
-        lessons = sum(course["lesson_num"] for course in states.get("curriculum", {}).values())
-        return lessons, float(states.get("self_play", {}).get("elo", states[TRAINER]["reward"]))
-    return _NO_MERIT

@@ -1,0 +1,84 @@
+"""Which checkpoints a behavior's folder keeps: the newest few, the best, and the last timed save."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tf_trainers.errors import CheckpointError
+from tf_trainers.files import write_file
+from tf_trainers.saving.stems import Stem, stems_in
+
+AUTOSAVE = "autosave"
+BEST = "best"
+TRAINER = "trainer"  # The owner of the state that holds a checkpoint's reward.
+_NO_MERIT = (-np.inf, -np.inf)
+
+
+def own_stems(folder: Path) -> list[Stem]:
+    """All that tf-trainers has saved for a behavior, oldest first."""
+    stems = [*stems_in(folder / BEST), *stems_in(folder / AUTOSAVE), *stems_in(folder)]
+    return sorted(stems, key=lambda stem: stem.step)
+
+
+def rotate(newest: Stem, keep: int) -> None:
+    """Deletes all but the last `keep` and the timed saves, and lists the rest in TensorFlow's `checkpoint` file."""
+    folder = newest.path.parent
+    # Checkpoints past the newest are the damaged ones that a resume stepped back from. They take no place.
+    stems = [stem for stem in stems_in(folder) if stem.step <= newest.step]
+    kept = stems[-keep:] if keep > 0 else stems
+    names = [json.dumps(stem.file(".ckpt").name, ensure_ascii=False) for stem in kept]
+    lines = [f"model_checkpoint_path: {names[-1]}", *(f"all_model_checkpoint_paths: {name}" for name in names)]
+    try:
+        write_file(folder / "checkpoint", "\n".join(lines) + "\n")
+    finally:
+        for stem in (*stems[: -len(kept)], *stems_in(folder / AUTOSAVE)):
+            stem.delete()
+
+
+def keep_if_best(stem: Stem) -> None:
+    folder = stem.path.parent / BEST
+    if _merit(stem) > max(map(_merit, stems_in(folder)), default=_NO_MERIT):
+        stem.copy_to(folder)
+    if candidates := stems_in(folder):
+        delete_others(max(candidates, key=_merit))
+
+
+def delete_others(kept: Stem) -> None:
+    for stem in stems_in(kept.path.parent):
+        if stem != kept:
+            stem.delete()
+
+
+def status_of(folder: Path) -> dict[str, Any]:
+    """What is kept, as training_status.json lists it."""
+    checkpoints = [record for stem in stems_in(folder) if (record := _status_record(stem))]
+    best = [record for stem in stems_in(folder / BEST) if (record := _status_record(stem))]
+    status: dict[str, Any] = {"checkpoints": checkpoints}
+    if checkpoints:
+        status["final_checkpoint"] = checkpoints[-1] | {"file_path": str(Stem(folder).file(".onnx"))}
+    return status | ({"best_checkpoint": best[-1]} if best else {})
+
+
+def _status_record(stem: Stem) -> dict[str, Any] | None:
+    with suppress(CheckpointError, LookupError, TypeError):
+        manifest = stem.manifest()
+        return {
+            "steps": stem.step,
+            "file_path": str(stem.file(".onnx")),
+            "reward": manifest["states"].get(TRAINER, {}).get("reward"),
+            "creation_time": manifest["creation_time"],
+            "auxillary_file_paths": [str(stem.file(".ckpt"))],  # The original's spelling.
+        }
+    return None
+
+
+def _merit(stem: Stem) -> tuple[float, float]:
+    """Reward alone would favour the easiest lesson, and under self-play says nothing."""
+    with suppress(CheckpointError, LookupError, TypeError, AttributeError):
+        states = stem.manifest()["states"]
+        lessons = sum(course["lesson_num"] for course in states.get("curriculum", {}).values())
+        return lessons, float(states.get("self_play", {}).get("elo", states[TRAINER]["reward"]))
+    return _NO_MERIT

@@ -1,0 +1,58 @@
+"""TensorFlow's own checkpoint files, to and from arrays by name."""
+
+import errno
+import shutil
+import tempfile
+from collections.abc import Mapping
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+
+from tf_trainers.errors import CheckpointError, ResourceError
+from tf_trainers.graph.session import Session
+from tf_trainers.graph.tensorflow import tf, v1
+
+_SUFFIXES = (".index", ".data-00000-of-00001")
+
+
+def write_variables(prefix: Path, variables: Mapping[str, np.ndarray]) -> None:
+    """Writes the bytes that `tf.train.Saver` would, with its own operation. Raises OSError.
+
+    A Saver would add to the graph that trains, and that alone takes longer than all the rest of a checkpoint.
+    """
+    names = sorted(variables)
+    with closing(Session(device="cpu", optimized=False)) as session:
+        with session.building():
+            feeds = [v1.placeholder(variables[name].dtype) for name in names]
+            whole = [""] * len(names)
+            save = tf.raw_ops.SaveV2(prefix=str(prefix), tensor_names=names, shape_and_slices=whole, tensors=feeds)
+        try:
+            session.make_call(feeds, [], [save])(*(variables[name] for name in names))
+        except tf.errors.OpError as error:
+            raise OSError(_cause(error)) from error
+
+
+def read_variables(prefix: Path) -> dict[str, np.ndarray]:
+    """Every variable of a TensorFlow checkpoint, each checked against its stored checksum."""
+    # TensorFlow reads a path as a pattern, so it would not find one with brackets. It gets a plain copy.
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            for suffix in _SUFFIXES:
+                shutil.copyfile(f"{prefix}{suffix}", Path(folder, f"copy{suffix}"))
+            reader = tf.train.load_checkpoint(str(Path(folder, "copy")))
+            variables = {name: np.asarray(reader.get_tensor(name)) for name in reader.get_variable_to_shape_map()}
+            del reader  # Windows cannot remove the copy while it is open.
+        except (OSError, RuntimeError, ValueError, IndexError, tf.errors.OpError) as error:
+            if getattr(error, "errno", None) == errno.ENOSPC:  # No reason to fall back to an older checkpoint.
+                raise ResourceError(f"Cannot open {prefix}: the disk of {Path(folder).parent} is full.") from error
+            raise CheckpointError(f"The checkpoint {prefix} is damaged or incomplete ({_cause(error)}).") from error
+    return variables
+
+
+def _cause(error: Exception) -> str:
+    """TensorFlow wraps its reason in a dump of the graph's Python stack."""
+    if isinstance(error, tf.errors.OpError):
+        lines = [line for line in error.message.splitlines() if line.strip() and "[[" not in line]
+        return lines[-1] if lines else type(error).__name__
+    return str(error)
