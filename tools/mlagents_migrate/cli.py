@@ -14,7 +14,7 @@ from mlagents_migrate.plan import Plan
 from mlagents_migrate.project import Options, Project
 from mlagents_migrate.report import as_text, build_report
 from mlagents_migrate.source import encode
-from mlagents_migrate.versions import Version, parse_version
+from mlagents_migrate.versions import MinorVersion, parse_minor_version
 from tf_trainers.errors import UserError
 from tf_trainers.files import write_file
 
@@ -111,14 +111,14 @@ def _existing_path(text: str) -> Path:
     return path.resolve()
 
 
-def _version(text: str) -> Version:
+def _version(text: str) -> MinorVersion:
     try:
-        return parse_version(text)
+        return parse_minor_version(text)
     except ValueError as error:
         raise argparse.ArgumentTypeError(str(error)) from None
 
 
-def _package_version(text: str) -> Version:
+def _package_version(text: str) -> MinorVersion:
     version = _version(text)
     if version < (1, 0):
         raise argparse.ArgumentTypeError("the oldest package to migrate to is 1.0")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from mlagents_migrate.plan import Plan
 from mlagents_migrate.source import Source
-from mlagents_migrate.versions import Version, parse_version
+from mlagents_migrate.versions import MinorVersion, parse_minor_version
 
 PACKAGE = "com.unity.ml-agents"
 _BUILT_BY_UNITY = {"Library", "Temp", "Logs", "obj"}
@@ -23,8 +23,8 @@ Progress = Callable[[Sequence[Path], str], Iterable[Path]]
 class Options:
     """What the user said about the project. None is "not said"."""
 
-    source: Version | None = None
-    target: Version | None = None
+    source: MinorVersion | None = None
+    target: MinorVersion | None = None
     agents: int | None = None
     actions: dict[str, str] = field(default_factory=dict)  # class or behavior ("" for all) to its kind of action
     curriculum: Path | None = None
@@ -110,7 +110,7 @@ def unity_project_of(path: Path) -> Path | None:
     return None
 
 
-def installed_package(unity_project: Path) -> Version | None:
+def installed_package(unity_project: Path) -> MinorVersion | None:
     """The version of ML-Agents in the project's manifest, or of the local package that stands in for it."""
     packages = unity_project / "Packages"
     try:
@@ -120,6 +120,6 @@ def installed_package(unity_project: Path) -> Version | None:
             entry = json.loads((packages / "manifest.json").read_bytes())["dependencies"][PACKAGE]
         if entry.startswith("file:"):
             entry = json.loads((packages / entry.removeprefix("file:") / "package.json").read_bytes())["version"]
-        return parse_version(entry)
+        return parse_minor_version(entry)
     except (OSError, ValueError, LookupError, TypeError):
         return None  # The caller asks for --unity-package.

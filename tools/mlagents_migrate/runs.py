@@ -11,7 +11,7 @@ from pathlib import Path
 from mlagents_migrate.plan import Plan
 from mlagents_migrate.project import Project, installed_package
 from mlagents_migrate.source import UnreadableError, encode
-from mlagents_migrate.versions import Version
+from mlagents_migrate.versions import MinorVersion
 from tf_trainers.errors import UserError
 from tf_trainers.exporting import export_behavior
 from tf_trainers.files import write_file
@@ -31,7 +31,7 @@ class MoveRun:
     target: Path
     history: dict[Path, Path]  # Files in summaries/, and their places within the run's folder.
     behaviors: list[SavedBehavior]
-    package: Version | None
+    package: MinorVersion | None
     plan: Plan
 
     def diff(self, name: str) -> str:
@@ -89,7 +89,7 @@ def _find_runs(project: Project) -> dict[Path, list[Path]]:
     return runs
 
 
-def _plan_move(project: Project, run: Path, weights: list[Path], package: Version | None) -> None:
+def _plan_move(project: Project, run: Path, weights: list[Path], package: MinorVersion | None) -> None:
     if not any(".cptk" in file.name or any(mark in file.read_bytes() for mark in _MARKS) for file in weights):
         return
     root, note = run.parent.parent, project.plan.note
@@ -142,7 +142,7 @@ def _brains(run: Path, weights: list[Path]) -> list[str]:
     return sorted(name for name in names if encode(f"{name}/") in stored)
 
 
-def _target_package(project: Project) -> Version | None:
+def _target_package(project: Project) -> MinorVersion | None:
     if project.options.target:
         return project.options.target
     manifests = (path for path in project.files(".json") if path.parts[-2:] == ("Packages", "manifest.json"))
@@ -150,7 +150,7 @@ def _target_package(project: Project) -> Version | None:
     return packages.pop() if len(packages) == 1 else None
 
 
-def _export_remedy(package: Version | None) -> str:
+def _export_remedy(package: MinorVersion | None) -> str:
     version = "{}.{}".format(*package) if package else "V"
     return (
         f"Once the run is in results/, give its folder to: tf-trainers export PATH --unity-package {version} --out FILE"

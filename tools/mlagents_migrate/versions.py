@@ -2,7 +2,7 @@
 
 import re
 
-Version = tuple[int, int]
+MinorVersion = tuple[int, int]  # No rule depends on the patch number.
 
 # From 0.16 the Python packages and the Unity package were numbered apart.
 _PACKAGE_OF_PYTHON = {16 + minor: (1, minor) for minor in range(10)} | {
@@ -14,7 +14,7 @@ _PACKAGE_OF_PYTHON = {16 + minor: (1, minor) for minor in range(10)} | {
 }
 
 
-def parse_version(text: str) -> Version:
+def parse_minor_version(text: str) -> MinorVersion:
     """Reads `0.13`, `v2` or `1.0.8-preview`. Raises ValueError for a version that never existed."""
     match = re.fullmatch(r"v?(\d+)(?:\.(\d+))?(?:[.-][\w.-]+)?", text.strip(), re.IGNORECASE)
     if match:

@@ -13,10 +13,10 @@ from mlagents_migrate.csharp.script import Codebase, Script
 from mlagents_migrate.csharp.tables import ALWAYS
 from mlagents_migrate.project import PACKAGE, Project, installed_package, unity_project_of
 from mlagents_migrate.source import Source, encode
-from mlagents_migrate.versions import Version
+from mlagents_migrate.versions import MinorVersion
 
 # In the order they run, each with the oldest target that needs it.
-_RULES: list[tuple[Version, Callable[[Script], None]]] = [
+_RULES: list[tuple[MinorVersion, Callable[[Script], None]]] = [
     (ALWAYS, agents.reward_before_done),
     (ALWAYS, hazards.code_after_done),
     (ALWAYS, actions.drop_text_action),

@@ -7,6 +7,7 @@ from mlagents_migrate.csharp.classes import written_type
 from mlagents_migrate.csharp.resolver import Use
 from mlagents_migrate.csharp.script import Script
 from mlagents_migrate.csharp.syntax import is_part, parent, part, text
+from mlagents_migrate.csharp.tables import SIDE_CHANNELS
 
 _PARAMETERS = "Academy.Instance.EnvironmentParameters"
 _BUILT_IN_CHANNELS = {"FloatPropertiesChannel": _PARAMETERS, "StatsSideChannel": "Academy.Instance.StatsRecorder"}
@@ -64,7 +65,7 @@ def retype_parameters(script: Script) -> None:
 
 
 def protect_message_handlers(script: Script) -> None:
-    for method in script.overrides("SideChannel RawBytesChannel FloatPropertiesChannel", "OnMessageReceived"):
+    for method in script.overrides(SIDE_CHANNELS, "OnMessageReceived"):
         if public := syntax.modifiers(method).get("public"):
             script.replace(public, "protected")
         if syntax.parameter_types(method) == ["byte[]"]:

@@ -10,7 +10,6 @@ from mlagents_migrate.csharp.script import Codebase, Script
 from mlagents_migrate.csharp.syntax import children, enclosing, name_of, part, text
 from mlagents_migrate.source import encode
 
-_RENAMED_IN_AGENT = tables.RENAMED_MEMBERS[0][2]
 _CALLS_BY_NAME = ("Invoke", "InvokeRepeating", "SendMessage", "SendMessageUpwards", "BroadcastMessage")
 _EVERY_STEP = ("Update", "FixedUpdate", "LateUpdate", "OnActionReceived", "CollectObservations")
 _CONDITIONS = ("if_statement", "switch_statement")
@@ -63,8 +62,8 @@ def _names_in_strings(script: Script) -> None:
         for value in syntax.arguments(part(call, "arguments"))[:1] if call else ():
             old = text(value).strip('"')
             is_own = script.codebase.classes.introduced(script.types.class_around(name) or "", old)
-            if value.type == "string_literal" and old in _RENAMED_IN_AGENT and not is_own:
-                new = _RENAMED_IN_AGENT[old]
+            if value.type == "string_literal" and old in tables.RENAMED_IN_AGENT and not is_own:
+                new = tables.RENAMED_IN_AGENT[old]
                 script.note(value, f"An agent's {old} is now {new}.", f'If this names that method, write "{new}".')
 
 

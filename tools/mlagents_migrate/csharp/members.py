@@ -76,7 +76,7 @@ def report_removed(script: Script) -> None:
     for name in script.type_names("Monitor"):
         # .NET has a Monitor too, with other methods.
         if syntax.name_of(parent(name)) in ("Log", "SetActive", "RemoveValue", "RemoveAllValues", "verticalOffset"):
-            script.note(name, "The type Monitor no longer exists.", tables.MONITOR_ADVICE)
+            script.note(name, "The type Monitor no longer exists.", tables.COPY_EXAMPLE)
     if script.target < (2, 3):
         for name in script.type_names("AgentInfo"):
             script.note(

@@ -15,7 +15,7 @@ from mlagents_migrate.csharp.syntax import children, is_part, optional, parent, 
 from mlagents_migrate.csharp.tables import SIGNS_OF_AGE
 from mlagents_migrate.project import Project
 from mlagents_migrate.source import Draft, Source, UnreadableError, decode, encode
-from mlagents_migrate.versions import Version
+from mlagents_migrate.versions import MinorVersion
 
 
 @dataclass(frozen=True)
@@ -25,8 +25,8 @@ class Codebase:
     project: Project
     classes: Classes
     scenes: Scenes
-    target: Version
-    declared_source: Version | None  # from --from, or from a manifest that is older than the target
+    target: MinorVersion
+    declared_source: MinorVersion | None  # from --from, or from a manifest that is older than the target
     files_mentioning: Counter[bytes]  # by word, and by `.word`
     parameter_reads: Counter[bytes]  # by key
 
@@ -72,7 +72,7 @@ class Script:
             raise UnreadableError(f"{complaint} (line {line})")
         self.types = Resolver(self.root, self.codebase.classes)
 
-    def predates(self, version: Version) -> bool:
+    def predates(self, version: MinorVersion) -> bool:
         """Whether the file is known to have been written before `version`."""
         source = self.codebase.declared_source
         if source and source < version:

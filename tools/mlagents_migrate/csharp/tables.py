@@ -1,8 +1,8 @@
 """The changes to the C# API that need no code of their own. A version is the first that has the new form."""
 
-from mlagents_migrate.versions import Version
+from mlagents_migrate.versions import MinorVersion
 
-ALWAYS: Version = (1, 0)  # the oldest target
+ALWAYS: MinorVersion = (1, 0)  # the oldest target
 
 RAY_SENSORS = "RayPerceptionSensorComponentBase RayPerceptionSensorComponent2D RayPerceptionSensorComponent3D"
 IMAGE_SENSORS = "CameraSensorComponent RenderTextureSensorComponent"
@@ -12,7 +12,7 @@ SIDE_CHANNELS = "SideChannel RawBytesChannel FloatPropertiesChannel"
 
 
 # Code that no longer compiled from this version on.
-SIGNS_OF_AGE: dict[Version, str] = {
+SIGNS_OF_AGE: dict[MinorVersion, str] = {
     (0, 14): r"void\s+AgentAction\s*\([^)]*,|\b(agentParameters|resetParameters|AgentOnDone|RayPerception[23]D)\b",
     (1, 0): r"(?<!Unity\.)\bMLAgents\b|\bWriteAdapter\b",
     (2, 0): r"void\s+(OnActionReceived|Heuristic)\s*\(\s*float|\b(WriteMask|GetCompressionType|CreateSensor)\s*\(",
@@ -24,20 +24,18 @@ def _capitalised(names: str) -> dict[str, str]:
     return {name: name[0].upper() + name[1:] for name in names.split()}
 
 
+RENAMED_IN_AGENT = {
+    "InitializeAgent": "Initialize",
+    "AgentReset": "OnEpisodeBegin",
+    "Done": "EndEpisode",
+    "AgentAction": "OnActionReceived",
+    "GiveModel": "SetModel",
+    "maxStep": "MaxStep",
+}
+
 # (version, the types that have the members, old name to new)
-RENAMED_MEMBERS: list[tuple[Version, str, dict[str, str]]] = [
-    (
-        ALWAYS,
-        "Agent",
-        {
-            "InitializeAgent": "Initialize",
-            "AgentReset": "OnEpisodeBegin",
-            "Done": "EndEpisode",
-            "AgentAction": "OnActionReceived",
-            "GiveModel": "SetModel",
-            "maxStep": "MaxStep",
-        },
-    ),
+RENAMED_MEMBERS: list[tuple[MinorVersion, str, dict[str, str]]] = [
+    (ALWAYS, "Agent", RENAMED_IN_AGENT),
     (ALWAYS, "AgentInfo", {"actionMasks": "discreteActionMasks", "id": "episodeId"}),
     (ALWAYS, "Academy", {"FloatProperties": "EnvironmentParameters", "AgentSetStatus": "AgentPreStep"}),
     (ALWAYS, PARAMETERS, {"GetPropertyWithDefault": "GetWithDefault", "ListProperties": "Keys"}),
@@ -97,7 +95,7 @@ RENAMED_MEMBERS: list[tuple[Version, str, dict[str, str]]] = [
     ((3, 0), "InferenceDevice", {"GPU": "ComputeShader", "CPU": "Burst"}),
 ]
 
-RENAMED_TYPES: list[tuple[Version, dict[str, str]]] = [
+RENAMED_TYPES: list[tuple[MinorVersion, dict[str, str]]] = [
     (ALWAYS, {"WriteAdapter": "ObservationWriter", "Communicator": "ICommunicator"}),
     ((1, 2), {"SideChannelsManager": "SideChannelManager"}),
     ((1, 4), {"DiscreteActionMasker": "IDiscreteActionMask"}),
@@ -144,10 +142,10 @@ _USE_RAYS = (
     "Add a Ray Perception Sensor component, shrink the vector observation by rays x (tags + 2), and train again."
 )
 _USE_FLAGS = "Pass --time-scale, --width, --height and --quality-level to mlagents-learn."
-_COPY_EXAMPLE = "It moved to Unity's example project: copy it from there, or do without it."
+COPY_EXAMPLE = "It moved to Unity's example project: copy it from there, or do without it."
 
 # (version, the types that had the members, their names, what to do)
-REMOVED_MEMBERS: list[tuple[Version, str, str, str]] = [
+REMOVED_MEMBERS: list[tuple[MinorVersion, str, str, str]] = [
     (ALWAYS, "Agent", "IsDone IsMaxStepReached", "An ended episode restarts at once, so such a guard can usually go."),
     (ALWAYS, "Agent", "GetReward ResetReward", "Keep your own tally; GetCumulativeReward() is the whole episode's."),
     (ALWAYS, "Agent", "AgentOnDone", "Nothing calls it now: run its code where you call EndEpisode()."),
@@ -203,13 +201,13 @@ REMOVED_MEMBERS: list[tuple[Version, str, str, str]] = [
 ]
 
 # (version, the types, what to do)
-REMOVED_TYPES: list[tuple[Version, str, str]] = [
+REMOVED_TYPES: list[tuple[MinorVersion, str, str]] = [
     (ALWAYS, "Brain LearningBrain PlayerBrain HeuristicBrain Decision", _USE_BEHAVIOR),
     (ALWAYS, "CustomAction CustomObservation", _USE_CHANNEL),
     (ALWAYS, "BroadcastHub EnvironmentConfiguration", _USE_FLAGS),
     (ALWAYS, "ResetParameters IFloatProperties", "Use Academy.Instance.EnvironmentParameters."),
     (ALWAYS, "RayPerception RayPerception2D RayPerception3D", _USE_RAYS),
-    (ALWAYS, "SensorBase", _COPY_EXAMPLE),
+    (ALWAYS, "SensorBase", COPY_EXAMPLE),
     (ALWAYS, "DemonstrationStore", "Use a DemonstrationWriter on a Stream."),
     ((2, 0), "SpaceType", "Ask the ActionSpec for NumContinuousActions or NumDiscreteActions."),
     (
@@ -219,4 +217,3 @@ REMOVED_TYPES: list[tuple[Version, str, str]] = [
     ),
     ((2, 0), "GridSensor", "Derive from GridSensorBase, and train again."),
 ]
-MONITOR_ADVICE = _COPY_EXAMPLE
