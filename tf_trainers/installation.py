@@ -1,11 +1,21 @@
-"""Notices Unity's own packages, which install files under the same import paths and commands as this one."""
+"""What is wrong with an install: a missing extra, or Unity's own packages, which overwrite this one's files."""
 
 import logging
-from importlib import metadata
+from importlib import import_module, metadata
+from importlib.util import find_spec
+from typing import Any
+
+from tf_trainers.errors import InstallError
 
 logger = logging.getLogger(__name__)
 
 _REPLACED = "mlagents", "mlagents-envs", "unityagents", "gym-unity"
+
+
+def import_gym_extra(library: str) -> Any:
+    if not find_spec(library):
+        raise InstallError(f"This needs {library}, from the `gym` extra of tf-trainers. Run: pip install {library}")
+    return import_module(library)
 
 
 def clashing_packages() -> dict[str, str]:

@@ -1,17 +1,14 @@
 """`gym` where it is installed, as that is what these wrappers' scripts were written for, and otherwise `gymnasium`."""
 
-import importlib
-import importlib.util
 from collections.abc import Sequence
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 
-_NAME = next(filter(importlib.util.find_spec, ("gym", "gymnasium")), None)
-if _NAME is None:
-    raise ImportError("The wrappers need gymnasium or gym. Run `pip install gymnasium`.")
+from tf_trainers.installation import import_gym_extra
 
-gym: Any = importlib.import_module(_NAME)
+gym: Any = import_gym_extra("gym" if find_spec("gym") else "gymnasium")
 spaces = gym.spaces
 
 

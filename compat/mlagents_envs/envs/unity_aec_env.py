@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from pettingzoo import AECEnv
-
 from mlagents_envs.envs.unity_pettingzoo_base_env import UnityPettingzooBaseEnv
+from tf_trainers.installation import import_gym_extra
+
+AECEnv: Any = import_gym_extra("pettingzoo").AECEnv
 
 
-class UnityAECEnv(UnityPettingzooBaseEnv, AECEnv):  # type: ignore[misc]
+class UnityAECEnv(UnityPettingzooBaseEnv, AECEnv):
     """An agent that has ended one episode and begun the next gets a turn for each. The game steps after the last."""
 
     _position = 0

@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
-from pettingzoo import ParallelEnv
-
 from mlagents_envs.envs.unity_pettingzoo_base_env import UnityPettingzooBaseEnv
+from tf_trainers.installation import import_gym_extra
+
+ParallelEnv: Any = import_gym_extra("pettingzoo").ParallelEnv
 
 
-class UnityParallelEnv(UnityPettingzooBaseEnv, ParallelEnv):  # type: ignore[misc]
+class UnityParallelEnv(UnityPettingzooBaseEnv, ParallelEnv):
     """An agent that has ended one episode and begun the next is done, with the new episode's observation."""
 
     @property
