@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from tf_trainers import sandbox
-from tf_trainers.cli import learn
+from tf_trainers.cli import learn, main
 from tf_trainers.saving.loading import open_checkpoint
 
 LEARN = [sys.executable, "-m", "tf_trainers.cli.learn"]
@@ -61,3 +61,12 @@ def test_several_runs_and_running_ones_configuration_again(tmp_path, monkeypatch
     experiment.write_text((tmp_path / "results/many-1/configuration.yaml").read_text().replace("many-1", "again"))
     learn.run_experiment([str(experiment)])
     assert (tmp_path / "results/again/Pick.onnx").exists()
+
+
+def test_the_demo_shows_rewards_and_keeps_its_settings_in_the_run(tmp_path, monkeypatch, capsys, uncompiled):
+    (tmp_path / "short.yaml").write_text(CONFIG % 400)
+    monkeypatch.setattr(sandbox, "config_path", lambda game: tmp_path / "short.yaml")
+    main.main(["demo", "--game", "pick", "--results-dir", str(tmp_path)])
+    printed = capsys.readouterr().out
+    assert "Mean Reward" in printed and "batch_size" not in printed
+    assert "batch_size" in (tmp_path / "demo-pick/configuration.yaml").read_text()

@@ -1,9 +1,11 @@
 """Train a built-in game over Unity's own protocol, with no Unity installed."""
 
 import argparse
+import logging
 from functools import partial
 
 from tf_trainers import sandbox
+from tf_trainers.stats import ConsoleWriter
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,13 +18,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from tf_trainers.run import train, unity_games
 
-    game = sandbox.command("--game", arguments.game, "--protocol", "1.5.0", "--package", "3.0.0")
-    train(
-        sandbox.config_path(arguments.game),
-        games=partial(unity_games, command=game),
-        run_id=arguments.run_id or f"demo-{arguments.game}",
-        results_dir=arguments.results_dir,
-        seed=arguments.seed,
-        force=True,
-        debug=arguments.debug,
-    )
+    def is_news(record: logging.LogRecord) -> bool:
+        """A first run is about the rising reward. Its settings are in its configuration.yaml."""
+        return arguments.debug or not record.getMessage().startswith("Hyperparameters")
+
+    ConsoleWriter.logger.addFilter(is_news)
+    try:
+        train(
+            sandbox.config_path(arguments.game),
+            games=partial(unity_games, command=built_in_game(arguments.game)),
+            run_id=arguments.run_id or f"demo-{arguments.game}",
+            results_dir=arguments.results_dir,
+            seed=arguments.seed,
+            force=True,
+            debug=arguments.debug,
+        )
+    finally:
+        ConsoleWriter.logger.removeFilter(is_news)
+
+
+def built_in_game(name: str) -> list[str]:
+    """The command that starts it, as a game of a current Unity package."""
+    return sandbox.command("--game", name, "--protocol", "1.5.0", "--package", "3.0.0")

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from tf_trainers import sandbox
+from tf_trainers.cli.demo import built_in_game
 from tf_trainers.cli.flags import add_flag
 from tf_trainers.cli.reporting import logs_kept_apart, print_result
 from tf_trainers.errors import ConfigError
@@ -40,14 +41,13 @@ def run(arguments: argparse.Namespace) -> None:
         raise ConfigError(f"--episodes is {arguments.episodes}, but must be at least 1.")
     if arguments.game and arguments.env_path:
         raise ConfigError("--game and --env each name a game. Leave one out.")
-    game = sandbox.command("--game", arguments.game, "--protocol", "1.5.0", "--package", "3.0.0")
     with logs_kept_apart():
         evaluation = evaluate(
             *arguments.paths,
             episodes=arguments.episodes,
             behavior=arguments.behavior,
             config=arguments.config,
-            command=game if arguments.game else None,
+            command=built_in_game(arguments.game) if arguments.game else None,
             **{field.name: getattr(arguments, field.name) for field in _FIELDS},
         )
     print_result(report.as_data(evaluation) if arguments.json else report.as_table(evaluation))
