@@ -112,3 +112,9 @@ def test_a_curriculum_wins_over_a_sampler(load, write):
 def test_a_side_file_in_place_of_the_config_is_recognised(load, text, flag):
     with pytest.raises(ConfigError, match=flag):
         load(text)
+
+
+@pytest.mark.parametrize(("word", "value"), [("true", 1), ("on", 1), ("Yes", 1), ("off", 0), ("no", 0), ("0.50", 0.5)])
+def test_a_switch_is_a_number(load, word, value):
+    parameters = load(f"environment_parameters: {{walls: {word}}}").environment_parameters
+    assert parameters["walls"].curriculum[0].value == ConstantSettings(value=value)

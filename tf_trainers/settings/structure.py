@@ -32,7 +32,7 @@ from tf_trainers.settings.parameters import (
 )
 from tf_trainers.settings.places import own_key, suggestion, under, warn_at
 from tf_trainers.settings.plain import Data
-from tf_trainers.settings.values import as_bool, as_choice, as_float, as_int, as_list, as_section, as_text
+from tf_trainers.settings.values import as_bool, as_choice, as_float, as_int, as_list, as_parameter, as_section, as_text
 
 T = TypeVar("T")
 
@@ -155,7 +155,7 @@ def _sampler(value: object, _kind: object) -> Sampler:
     if isinstance(value, Sampler):
         return value
     if not isinstance(value, dict):
-        return ConstantSettings(value=as_float(value))
+        return ConstantSettings(value=as_parameter(value))
     if "sampler_type" not in value or "sampler_parameters" not in value:
         raise ConfigError("expected a number, a curriculum, or both sampler_type and sampler_parameters.")
     # Both multirangeuniform and multirange_uniform are in use.

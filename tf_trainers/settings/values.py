@@ -46,6 +46,11 @@ def as_bool(value: object) -> bool:
         raise _wrong(value, "true or false") from None
 
 
+def as_parameter(value: object) -> float:
+    """A switch, such as `walls: on`, reaches the game as 1 or 0."""
+    return as_float(_BOOLEANS.get(str(value).strip().lower(), value))
+
+
 def as_text(value: object) -> str:
     if value is None or isinstance(value, Mapping | list):
         raise _wrong(value, "text")
