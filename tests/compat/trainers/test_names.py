@@ -6,6 +6,7 @@ import pytest
 import yaml
 
 from mlagents.trainers import upgrade_config
+from mlagents.trainers.cli_utils import load_config
 from mlagents.trainers.environment_parameter_manager import EnvironmentParameterManager
 from mlagents.trainers.settings import RunOptions
 from mlagents.trainers.stats import StatsReporter, StatsSummary
@@ -113,3 +114,8 @@ def test_upgrade_config_sends_a_file_that_counts_ticks_to_the_migrator(tmp_path)
     (tmp_path / "old.yaml").write_text("Ball: {trainer: ppo, gamma: 0.9, max_steps: 5.0e4}")
     with pytest.raises(SystemExit, match="mlagents-migrate FILE --agents"):
         upgrade_config.main([str(tmp_path / "old.yaml"), str(tmp_path / "new.yaml")])
+
+
+def test_load_config_gives_numbers_and_booleans(tmp_path):
+    (tmp_path / "config.yaml").write_text("A: {gamma: 0.90, normalize: no}", encoding="utf-8-sig")
+    assert load_config(tmp_path / "config.yaml") == {"A": {"gamma": 0.9, "normalize": False}}
