@@ -38,6 +38,7 @@ MOVED_OBJECTS = {
     f"{_T}.policy.checkpoint_manager.NNCheckpoint": f"{_T}.policy.checkpoint_manager.ModelCheckpoint",
     f"{_T}.policy.checkpoint_manager.NNCheckpointManager": f"{_T}.policy.checkpoint_manager.ModelCheckpointManager",
     f"{_T}.ppo.optimizer_torch.PPOSettings": f"{_T}.settings.PPOSettings",
+    f"{_T}.poca.optimizer_torch.POCASettings": f"{_T}.settings.POCASettings",
     f"{_T}.sac.optimizer_torch.SACSettings": f"{_T}.settings.SACSettings",
     f"{_T}.brain_conversion_utils.get_global_agent_id": f"{_T}.behavior_id_utils.get_global_agent_id",
 }
@@ -106,7 +107,6 @@ REMOVED = {
     f"{_T}.ppo.models": _SUBCLASS,
     f"{_T}.sac.models": _SUBCLASS,
     f"{_T}.bc": "Train with PPO and a behavioral_cloning section.",
-    f"{_T}.ghost": "Set self_play in the TrainerSettings, and the run adds the opponents.",
     f"{_T}.agent_processor.AgentManager": "Give the game to SimpleEnvManager and TrainerController.",
     f"{_T}.agent_processor.AgentProcessor": "Give the game to SimpleEnvManager and TrainerController.",
     "mlagents.torch_utils": _NO_TORCH,
@@ -116,5 +116,6 @@ REMOVED = {
     f"{_T}.optimizer.torch_optimizer": _NO_TORCH,
     f"{_T}.model_saver.torch_model_saver": _NO_TORCH,
     f"{_T}.ppo.optimizer_torch.TorchPPOOptimizer": _NO_TORCH,
+    f"{_T}.poca.optimizer_torch.TorchPOCAOptimizer": _NO_TORCH,
     f"{_T}.sac.optimizer_torch.TorchSACOptimizer": _NO_TORCH,
 }

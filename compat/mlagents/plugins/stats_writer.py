@@ -1,5 +1,5 @@
 from mlagents.trainers.settings import RunOptions
-from mlagents.trainers.stats import ConsoleWriter, GaugeWriter, StatsWriter, TensorboardWriter
+from mlagents.trainers.stats import ConsoleWriter, GaugeWriter, RegisteredWriters, StatsWriter, TensorboardWriter
 from tf_trainers.stats.plugins import plugin_writers
 
 
@@ -8,4 +8,6 @@ def get_default_stats_writers(run_options: RunOptions) -> list[StatsWriter]:
 
 
 def register_stats_writer_plugins(run_options: RunOptions) -> list[StatsWriter]:
-    return [*get_default_stats_writers(run_options), *plugin_writers(run_options)]
+    plugins = plugin_writers(run_options)
+    RegisteredWriters.from_plugins += plugins
+    return [*get_default_stats_writers(run_options), *plugins]

@@ -5,8 +5,6 @@ from typing import Any, ClassVar
 
 from mlagents.trainers.exception import UnityTrainerException
 
-HOOKS = "create_optimizer_op, create_ppo_optimizer, create_sac_optimizer or create_model_saver"
-
 
 def with_hooks(core: type, **hooks: Any) -> Any:
     """A subclass of `core` in which these functions, which take no `self`, replace its methods."""
@@ -15,7 +13,10 @@ def with_hooks(core: type, **hooks: Any) -> Any:
 
 class Adapter:
     NEVER_CALLED: ClassVar[tuple[str, ...]] = ()  # The original's run called these. Ours does not.
-    INSTEAD: ClassVar[str] = f"To change what trains, override {HOOKS}."
+    INSTEAD: ClassVar[str] = (
+        "To change what trains, override create_optimizer_op, create_ppo_optimizer, create_sac_optimizer, "
+        "create_poca_optimizer or create_model_saver."
+    )
 
     def refuse_unused_overrides(self) -> None:
         """A run that went on without the script's own code would give results that only look right."""

@@ -17,6 +17,7 @@ from tf_trainers.settings.loading import build_options, flag_fields, group_flags
 from tf_trainers.settings.structure import structure
 
 T = TypeVar("T")
+POCASettings = core.PPOSettings
 _SECTIONS = {field.name: section for section, field in flag_fields() if section}
 
 

@@ -93,8 +93,10 @@ class CSVWriter(core.CSVWriter):
 class RegisteredWriters(StatsWriter):
     """Passes everything on to whatever is in `StatsReporter.writers` at that moment."""
 
+    from_plugins: ClassVar[list[StatsWriter]] = []  # Those that a script had the installed plug-ins make.
+
     def __init__(self, run_folder: Path | None = None) -> None:
-        """run_folder: of a run, which has its own console line and event files. They are not written twice."""
+        """run_folder: of a run, which has its own console line, event files and plug-ins. None writes twice."""
         self._run_folder = run_folder and run_folder.resolve()
 
     def write_stats(self, category: str, values: Summaries, step: int) -> None:
@@ -107,13 +109,18 @@ class RegisteredWriters(StatsWriter):
 
     def on_add_stat(self, category: str, key: str, value: float, aggregation: StatsAggregationMethod) -> None:
         for writer in StatsReporter.writers:
-            if hasattr(writer, "on_add_stat"):
+            if hasattr(writer, "on_add_stat") and not self._is_doubled_plugin(writer):
                 writer.on_add_stat(category, key, value, aggregation)
 
     def _adds_something(self, writer: StatsWriter) -> bool:
+        if self._is_doubled_plugin(writer):
+            return False
         if type(writer) is TensorboardWriter:
             return writer.run_folder.resolve() != self._run_folder
         return type(writer) is not ConsoleWriter or not self._run_folder
+
+    def _is_doubled_plugin(self, writer: StatsWriter) -> bool:
+        return bool(self._run_folder) and writer in self.from_plugins
 
 
 class StatsReporter:

@@ -1,14 +1,18 @@
 import sys
 from importlib.metadata import EntryPoint
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import yaml
 
+from mlagents.plugins import stats_writer
 from mlagents.tf_utils import globals as process
 from mlagents.trainers import learn as learn_module
 from mlagents.trainers.environment_parameter_manager import EnvironmentParameterManager
 from mlagents.trainers.exception import UnityTrainerException
+from mlagents.trainers.ghost.controller import GhostController
+from mlagents.trainers.ghost.trainer import GhostTrainer
 from mlagents.trainers.model_saver.model_saver import BaseModelSaver
 from mlagents.trainers.model_saver.tf_model_saver import TFModelSaver
 from mlagents.trainers.optimizer.tf_optimizer import TFOptimizer
@@ -18,8 +22,8 @@ from mlagents.trainers.ppo.optimizer_tf import PPOOptimizer
 from mlagents.trainers.ppo.trainer import PPOTrainer
 from mlagents.trainers.sac.optimizer_tf import SACOptimizer
 from mlagents.trainers.sac.trainer import SACTrainer
-from mlagents.trainers.settings import RunOptions
-from mlagents.trainers.stats import ConsoleWriter, StatsReporter, TensorboardWriter
+from mlagents.trainers.settings import RunOptions, SelfPlaySettings
+from mlagents.trainers.stats import ConsoleWriter, RegisteredWriters, StatsReporter, TensorboardWriter
 from mlagents.trainers.subprocess_env_manager import SubprocessEnvManager
 from mlagents.trainers.trainer import trainer_factory
 from mlagents.trainers.trainer.rl_trainer import RLTrainer
@@ -178,3 +182,29 @@ def test_main_trains_a_unity_game_with_plug_ins(small, saver, notebook, monkeypa
     assert len(saver.saved) == 1 and notebook.means[REWARD]
     assert REWARD in next(tmp_path.glob("results/ppo/mine/*.csv")).read_text()
     assert "my_plugin:missing is left out" in capsys.readouterr().out
+
+
+def test_a_factory_may_put_a_ghost_trainer_around_its_own(learn, small, saver, notebook, monkeypatch, uncompiled):
+    def generate(self, name):
+        settings = self.trainer_config[name]
+        trainer = PPOTrainer(name, 5, settings, True, False, 0, "unused")
+        return GhostTrainer(trainer, name, GhostController(), 5, settings, True, "unused")
+
+    monkeypatch.setattr(trainer_factory.TrainerFactory, "generate", generate)
+    settings = small(self_play=SelfPlaySettings(initial_elo=900))
+    ghost = learn(settings).trainers["Signs"]
+    assert (ghost.get_step, len(ghost.reward_buffer), notebook.means["Self-play/ELO"]) == (80, 5, [900])
+
+    monkeypatch.setattr(GhostTrainer, "_swap_snapshots", lambda self: None, raising=False)
+    with pytest.raises(UnityTrainerException, match="_swap_snapshots is overridden"):
+        learn(settings)
+
+
+def test_a_plug_in_that_a_script_registers_writes_once(learn, small, saver, notebook, monkeypatch, uncompiled):
+    plugin = EntryPoint("mine", "my_plugin:writers", "mlagents.stats_writer")
+    monkeypatch.setitem(sys.modules, "my_plugin", SimpleNamespace(writers=lambda options: [notebook]))
+    monkeypatch.setattr(plugins, "entry_points", lambda group: [plugin])
+    monkeypatch.setattr(RegisteredWriters, "from_plugins", [])
+    StatsReporter.writers[:] = stats_writer.register_stats_writer_plugins(RunOptions())[-1:]
+    learn(small())
+    assert len(notebook.means[REWARD]) == 1

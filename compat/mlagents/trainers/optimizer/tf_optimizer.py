@@ -55,4 +55,4 @@ class TFOptimizer(Optimizer):
 
     def _values(self, steps: Steps) -> np.ndarray:
         """[rows, signals]"""
-        raise NotImplementedError("Only PPOOptimizer and SACOptimizer have a critic.")
+        raise NotImplementedError("Only PPOOptimizer and SACOptimizer can value a buffer.")

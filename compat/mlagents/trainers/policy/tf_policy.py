@@ -24,8 +24,11 @@ from tf_trainers.graph.tensorflow import Tensor, tf
 from tf_trainers.policy import tf_policy as core
 from tf_trainers.policy.architecture import Architecture, Squash
 from tf_trainers.settings import MemorySettings, TrainerSettings, TrainerType
+from tf_trainers.trainers.poca.trainer import POCATrainer
 from tf_trainers.trainers.ppo.trainer import PPOTrainer
 from tf_trainers.trainers.sac.trainer import SACTrainer
+
+_TRAINERS = {TrainerType.PPO: PPOTrainer, TrainerType.SAC: SACTrainer, TrainerType.POCA: POCATrainer}
 
 
 class TFPolicy(Policy):
@@ -70,7 +73,7 @@ class TFPolicy(Policy):
     def configured_architecture(self) -> Architecture:
         """The networks that a trainer with these settings would choose."""
         settings = self.trainer_settings
-        trainer: Any = object.__new__(SACTrainer if settings.trainer_type == TrainerType.SAC else PPOTrainer)
+        trainer: Any = object.__new__(_TRAINERS[settings.trainer_type])
         trainer.spec, trainer.settings, trainer.hyperparameters = self.spec, settings, settings.hyperparameters
         return trainer.create_architecture()
 
