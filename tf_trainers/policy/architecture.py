@@ -29,6 +29,8 @@ class Architecture:
     clips_log_std: bool = True  # To -20..2. The PyTorch trainer's PPO did not.
     q_shares_encoders: bool = True  # Whether SAC's Q networks read what V's cameras make, as in TensorFlow runs.
     imported: bool = False  # These are the original's networks, which no config can change.
+    # The reward signals' bodies that came from a PyTorch run, by their key. Any other is built as the config says.
+    signals: dict[str, BodyPlan] = attrs.field(factory=dict, hash=False)
 
     @classmethod
     def from_settings(cls, settings: NetworkSettings, spec: BehaviorSpec) -> "Architecture":
