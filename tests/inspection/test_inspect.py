@@ -56,7 +56,7 @@ sys.exit("tensorflow" in sys.modules)"""
     [
         ("default: {trainer: ppo, max_steps: 5.0e4}\nMy_Brain: {batch_size: 7}", "config", "My_Brain:"),
         ("default: {trainer: ppo, max_steps: 5.0e4}", "config", "max steps: 50,000"),
-        ("{measure: reward, thresholds: [1], parameters: {wall_height: [2, 4]}}", "curriculum", "wall_height: "),
+        ("{measure: reward, thresholds: [1], parameters: {wall_height: [2, 4]}}", "curriculum", "wall_height: 2, 4"),
         ("resampling-interval: 5\nmass: {sampler-type: uniform, min_value: 1, max_value: 3}", "sampler", "mass: Uni"),
     ],
 )

@@ -4,9 +4,10 @@ from pathlib import Path
 
 from tf_trainers.errors import ConfigError
 from tf_trainers.inspection.facts import Facts
-from tf_trainers.settings import RunOptions, TrainerSettings, flat, load_experiment, load_options
+from tf_trainers.settings import RunOptions, Sampler, TrainerSettings, flat, load_experiment, load_options
 from tf_trainers.settings.eras import side_file_kind
 from tf_trainers.settings.loading import build_options
+from tf_trainers.settings.parameters import ConstantSettings
 from tf_trainers.settings.plain import Data, to_plain
 from tf_trainers.settings.reading import read_config
 from tf_trainers.settings.structure import structure
@@ -59,4 +60,8 @@ def _flat_behavior(sections: Data, name: str) -> Facts:
 def _parameters(options: RunOptions) -> Facts:
     """Each parameter's value in each of its lessons."""
     parameters = options.environment_parameters or {}
-    return {str(name): [str(lesson.value) for lesson in each.curriculum] for name, each in parameters.items()}
+    return {str(name): [_value(lesson.value) for lesson in each.curriculum] for name, each in parameters.items()}
+
+
+def _value(sampler: Sampler) -> str:
+    return f"{sampler.value:g}" if isinstance(sampler, ConstantSettings) else str(sampler)
