@@ -49,10 +49,13 @@ setup(
     extras_require={
         "gym": ["gymnasium>=1.1", "pettingzoo>=1.24"],
         "gpu": ["tensorflow[and-cuda]>=2.20; sys_platform == 'linux'"],
+        "mpi": ["mpi4py>=4.1"],
         "dev": [
             "build>=1.2",
             "hypothesis>=6.100",
             "import-linter>=2.18",
+            "mpi4py>=4.1",
+            "mpich>=4.3; sys_platform != 'win32'",  # A library and an mpiexec for the tests.
             "mypy>=1.11",
             "pytest>=8.0",
             "pytest-xdist>=3.5",

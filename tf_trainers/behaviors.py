@@ -3,7 +3,7 @@
 import logging
 import time
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -12,6 +12,8 @@ import attrs
 from tf_trainers.curriculum import EnvironmentParameterManager
 from tf_trainers.demos import Demonstrations
 from tf_trainers.errors import GameError, UserError
+from tf_trainers.experience.episodes import Episodes
+from tf_trainers.experience.steps import Steps
 from tf_trainers.games import Games, Tick
 from tf_trainers.results import RunFolder, publish
 from tf_trainers.results.status import Status
@@ -22,6 +24,7 @@ from tf_trainers.settings import RunOptions, settings_for
 from tf_trainers.settings.flat import counts_ticks, trainer_version
 from tf_trainers.specs import BehaviorId, BehaviorSpec, GameInfo, parse_version
 from tf_trainers.stats import (
+    Aggregation,
     BehaviorResult,
     Progress,
     StatsReporter,
@@ -36,6 +39,35 @@ from tf_trainers.trainers.trainer import Trainer, TrainerContext
 logger = logging.getLogger(__name__)
 
 
+class Teams:
+    """Those that have appeared. All of one behavior have to agree on its sensors and actions."""
+
+    def __init__(self) -> None:
+        self._specs: dict[str, BehaviorSpec] = {}
+        self._seen: set[tuple[int, BehaviorId]] = set()  # By game.
+
+    def newcomers(self, tick: Tick) -> list[BehaviorId]:
+        teams = sorted(team for team in tick.reports if (tick.game, team) not in self._seen)
+        for team in teams:
+            self._seen.add((tick.game, team))
+            self.check(team, tick.reports[team].spec, f"game {tick.game}")
+        return teams
+
+    def check(self, team: BehaviorId, spec: BehaviorSpec, place: str) -> None:
+        known = self._specs.setdefault(team.name, spec)
+        if _layout(spec) != _layout(known):
+            raise GameError(
+                f"The behavior {team.name!r} has different sensors or actions on team {team.team} of {place} "
+                f"({spec}) than before ({known}). Agents that differ need different behavior names."
+            )
+
+
+def agents_of(name: str, tick: Tick) -> int:
+    """How many agents a behavior has in one game, going by its first tick."""
+    deciding = [report.decisions for team, report in tick.reports.items() if team.name == name]
+    return max(sum(len(records.agent_id) for records in deciding if records), 1)
+
+
 @attrs.define
 class Behaviors:
     options: RunOptions
@@ -47,9 +79,10 @@ class Behaviors:
     timers: Timers
     progress: Progress
     should_stop: Callable[[], bool] = lambda: False
+    device: str | None = None
     trainers: dict[str, Trainer] = attrs.field(factory=dict, init=False)
-    _specs: dict[str, BehaviorSpec] = attrs.field(factory=dict, init=False)
-    _teams: set[tuple[int, BehaviorId]] = attrs.field(factory=set, init=False)  # Seen so far, by game.
+    teams: Teams = attrs.field(factory=Teams, init=False)
+    resets: int = attrs.field(default=0, init=False)  # Of all the games, so far.
     _first_steps: dict[str, int] = attrs.field(factory=dict, init=False)
     _info: GameInfo | None = attrs.field(default=None, init=False)
     _must_reset: bool = attrs.field(default=False, init=False)
@@ -80,32 +113,36 @@ class Behaviors:
         if tick.fresh:
             for trainer in self.trainers.values():
                 trainer.forget(tick.game)
-        for team in sorted(team for team in tick.reports if (tick.game, team) not in self._teams):
-            self._meet(team, tick)
-        for key, value, aggregation in tick.stats:
+        for team in self.teams.newcomers(tick):
+            self.meet(team.name, tick.reports[team].spec, tick.info, agents_of(team.name, tick))
+        self.add_game_stats(tick.stats)
+
+    def meet(self, name: str, spec: BehaviorSpec, info: GameInfo, agents: int) -> None:
+        if name not in self.trainers:
+            try:
+                self._add_trainer(name, spec, info, agents)
+            except UserError as error:
+                raise type(error)(f"Behavior {name}: {error}") from error
+
+    def add_game_stats(self, stats: Iterable[tuple[str, float, Aggregation]]) -> None:
+        for key, value, aggregation in stats:
             for trainer in self.trainers.values():
                 trainer.context.stats.add_stat(key, value, aggregation)
 
+    def absorb(self, name: str, steps: Steps, count: int | None, of_this_lesson: bool) -> None:
+        """Takes segments from games other than `games`. Those of an earlier lesson do not help to pass this one."""
+        trainer = self.trainers[name]
+        saves = trainer.saves
+        self._follow(trainer, saves, trainer.absorb(steps, count=count), of_this_lesson)
+
     def advance(self) -> None:
-        for name, trainer in self.trainers.items():
+        for trainer in self.trainers.values():
             saves = trainer.saves
-            episodes = trainer.advance()
-            if trainer.saves != saves:
-                self._write_records()
-            if episodes is None:
-                continue
-            max_steps = trainer.settings.max_steps
-            self.progress.update(name, trainer.step, max_steps, trainer.reward)
-            change = self.curriculum.observe(name, episodes.reward, trainer.step / max(max_steps, 1), trainer.elo)
-            if change:
-                self.games.set_parameters(self.curriculum.samplers())
-                self._must_reset |= change.must_reset
-            if trainer.step - self._first_steps[name] >= trainer.settings.summary_freq:
-                self.curriculum.check_behaviors(self.trainers)  # By now, every behavior should have appeared.
-            self._report_lessons(trainer)
+            self._follow(trainer, saves, trainer.advance())
         team_changed = self.factory.ghost_controller.advance()
         if self._must_reset or team_changed:
             self._must_reset = False
+            self.resets += 1
             self.games.reset()
 
     def finish(self) -> None:
@@ -134,26 +171,25 @@ class Behaviors:
             )
         return results
 
-    def _meet(self, team: BehaviorId, tick: Tick) -> None:
-        self._teams.add((tick.game, team))
-        spec = tick.reports[team].spec
-        known = self._specs.setdefault(team.name, spec)
-        if _layout(spec) != _layout(known):
-            raise GameError(
-                f"The behavior {team.name!r} has different sensors or actions on team {team.team} of game {tick.game} "
-                f"({spec}) than before ({known}). Agents that differ need different behavior names."
-            )
-        if team.name not in self.trainers:
-            try:
-                self._add_trainer(team.name, spec, tick)
-            except UserError as error:
-                raise type(error)(f"Behavior {team.name}: {error}") from error
+    def _follow(self, trainer: Trainer, saves_before: int, episodes: Episodes | None, for_lesson: bool = True) -> None:
+        """Brings the records, the progress bar and the lessons up to date with a trainer."""
+        if trainer.saves != saves_before:
+            self._write_records()
+        if episodes is None:
+            return
+        name, max_steps = trainer.behavior_name, trainer.settings.max_steps
+        self.progress.update(name, trainer.step, max_steps, trainer.reward)
+        rewards = episodes.reward if for_lesson else episodes.reward[:0]
+        if change := self.curriculum.observe(name, rewards, trainer.step / max(max_steps, 1), trainer.elo):
+            self.games.set_parameters(self.curriculum.samplers())
+            self._must_reset |= change.must_reset
+        if trainer.step - self._first_steps[name] >= trainer.settings.summary_freq:
+            self.curriculum.check_behaviors(self.trainers)  # By now, every behavior should have appeared.
+        self._report_lessons(trainer)
 
-    def _add_trainer(self, name: str, spec: BehaviorSpec, tick: Tick) -> None:
-        options, self._info = self.options, tick.info
-        deciding = [report.decisions for team, report in tick.reports.items() if team.name == name]
-        agents = max(sum(len(records.agent_id) for records in deciding if records), 1)
-        settings = settings_for(options, name, tick.info, spec.actions, agents)
+    def _add_trainer(self, name: str, spec: BehaviorSpec, info: GameInfo, agents: int) -> None:
+        options, self._info = self.options, info
+        settings = settings_for(options, name, info, spec.actions, agents)
         if source_run := options.checkpoint_settings.initialize_from:
             source = self.folder.weights_of(source_run, name)
             # Beside --initialize-from, a bare file name in init_path picks one of that run's checkpoints.
@@ -161,7 +197,7 @@ class Behaviors:
             settings.init_path = str(source / settings.init_path if settings.init_path and is_bare else source)
         if settings.init_path:
             settings.init_path = str(self.folder.after_move(Path(settings.init_path)))
-        wanted_package, release = options.env_settings.unity_package, trainer_version(tick.info.protocol)
+        wanted_package, release = options.env_settings.unity_package, trainer_version(info.protocol)
         context = TrainerContext(
             folder=self.folder.behavior_folder(name),
             stats=StatsReporter(name, self.writers),
@@ -171,9 +207,9 @@ class Behaviors:
             resuming=self.folder.resuming,
             old_folder=self.folder.old_folder(name),
             scale=GameScale(release, agents, options.env_settings.num_envs),
-            package=parse_version(wanted_package) if wanted_package else tick.info.package,
-            device=options.torch_settings.device,
-            demonstrations=Demonstrations(spec, tick.info.package, options.env_settings.image_float_order.value),
+            package=parse_version(wanted_package) if wanted_package else info.package,
+            device=self.device,
+            demonstrations=Demonstrations(spec, info.package, options.env_settings.image_float_order.value),
             shared_states=(SavedState("curriculum", lambda: self.curriculum.state(), self._restore_lessons),),
             status=self._earlier.get(name, {}),
             should_stop=self.should_stop,

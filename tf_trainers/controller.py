@@ -1,18 +1,33 @@
 """The loop of a run: receive, act, reply, record, learn."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol
 
-from tf_trainers.behaviors import Behaviors
 from tf_trainers.errors import ResourceError
 from tf_trainers.experience.pooling import PooledTicks
-from tf_trainers.games import Games
+from tf_trainers.games import Games, Tick
 from tf_trainers.graph.tensorflow import tf
 from tf_trainers.stats import Timers
 
 
+class Playing(Protocol):
+    """`Behaviors`, or what stands in for them on a rank that does not learn."""
+
+    @property
+    def trainers(self) -> Mapping[str, Any]:
+        """Each has the `act` and `record` of a `Trainer`."""
+
+    @property
+    def finished(self) -> bool: ...
+
+    def notice(self, tick: Tick) -> None: ...
+
+    def advance(self) -> None: ...
+
+
 class TrainerController:
-    def __init__(self, games: Games, behaviors: Behaviors, timers: Timers) -> None:
+    def __init__(self, games: Games, behaviors: Playing, timers: Timers) -> None:
         self._games, self._behaviors, self._timers = games, behaviors, timers
 
     def start_learning(self, should_stop: Callable[[], bool]) -> None:

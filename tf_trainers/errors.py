@@ -33,5 +33,9 @@ class ResourceError(UserError):
     """Memory or disk space ran out."""
 
 
+class ClusterError(UserError):
+    """The ranks of a distributed run cannot work together, or one of them has failed."""
+
+
 class DivergenceError(UserError):
     """Training produced NaN or infinity."""

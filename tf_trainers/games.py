@@ -1,12 +1,13 @@
 """What a run needs from its games, whatever their era and wherever they run."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from tf_trainers.settings import Sampler
+from tf_trainers.settings import RunOptions, Sampler
 from tf_trainers.specs import BehaviorId, BehaviorSpec, GameInfo
 from tf_trainers.stats import Aggregation
 
@@ -73,3 +74,7 @@ class Games(Protocol):
 
     def close(self) -> None:
         """Ends the games. Safe to call at any moment, and twice."""
+
+
+# From the run's options, which hold its seed, and the folder for the games' logs.
+GamesFactory = Callable[[RunOptions, Path], Games]

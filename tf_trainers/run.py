@@ -6,11 +6,15 @@ import os
 import random
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tf_trainers.curriculum import EnvironmentParameterManager
-from tf_trainers.games import Games, GameStopped
+from tf_trainers.distributed.messages import Welcome
+from tf_trainers.distributed.ranks import linked, play_for_rank_0
+from tf_trainers.distributed.world import join_world
+from tf_trainers.games import Games, GamesFactory, GameStopped
 from tf_trainers.results import RunFolder
 from tf_trainers.settings import RunOptions, load_options
 from tf_trainers.settings.loading import build_options, group_flags
@@ -33,9 +37,6 @@ if TYPE_CHECKING:
     from tf_trainers.trainers.rl_trainer import RLTrainer
 
 logger = logging.getLogger(__name__)
-
-# From the run's options, which hold its seed, and the folder for the games' logs.
-GamesFactory = Callable[[RunOptions, Path], Games]
 
 
 def unity_games(options: RunOptions, logs: Path, command: Sequence[str] | None = None) -> Games:
@@ -61,12 +62,22 @@ def train(
     games, trainer_classes, stats_writers: another source of games, replacements for the built-in trainers
     by `trainer_type`, and more places for statistics to go.
     folder_class, controller_class: replacements for the run's folder and its loop.  rank: for the console line.
+    With `distributed`, every rank calls this, and all but rank 0 use only `games` and return no results.
     """
     options = _read_options(config, flags)
     if options.env_settings.seed == -1:
         options.env_settings.seed = random.SystemRandom().randrange(10_000)
     timers = Timers()
-    with console_logging(options.debug), stop_requests() as stop_requested, folder_class(options) as folder:
+    results: dict[str, BehaviorResult] = {}
+    with console_logging(options.debug), ExitStack() as held:
+        # MPI starts first, because it would replace the handlers of signals.
+        world = join_world(options.env_settings.num_envs) if options.distributed else None
+        stop_requested = held.enter_context(stop_requests())
+        link = held.enter_context(linked(world, options.env_settings.timeout_wait)) if world else None
+        if link and link.world.rank:
+            play_for_rank_0(options, games, link, stop_requested)
+            return results
+        folder = held.enter_context(folder_class(options))
         with ExitStack() as resources:
             folder.write_configuration(options, {})
             curriculum = EnvironmentParameterManager(options.environment_parameters)
@@ -76,20 +87,27 @@ def train(
             source = resources.enter_context(closing(games(options, folder.logs)))
             source.set_parameters(curriculum.samplers())
             source.start()
+            if link:
+                for other in link.others:
+                    link.send(other, Welcome(options.env_settings.seed, curriculum.samplers()))
 
             # These import TensorFlow, which takes seconds. The games start up meanwhile.
             from tf_trainers.behaviors import Behaviors
             from tf_trainers.controller import TrainerController
-            from tf_trainers.graph.session import warn_if_absent
+            from tf_trainers.distributed.hub import Hub
+            from tf_trainers.graph.devices import device_for_rank, open_device
             from tf_trainers.trainers.factory import TrainerFactory
 
-            warn_if_absent(options.torch_settings.device)
+            device = options.torch_settings.device
+            if world:
+                rank, device = world.rank, device_for_rank(device, world.local_rank)
+            open_device(device)
             own_writers = [ConsoleWriter(rank), GaugeWriter(timers), *folder.stats_writers(), *plugin_writers(options)]
             writers = [*(resources.enter_context(closing(writer)) for writer in own_writers), *stats_writers]
             progress = resources.enter_context(Progress())
             factory = TrainerFactory(trainer_classes)
-            behaviors = Behaviors(
-                options, folder, source, curriculum, factory, writers, timers, progress, stop_requested
+            behaviors = (partial(Hub, link=link) if link else Behaviors)(
+                options, folder, source, curriculum, factory, writers, timers, progress, stop_requested, device
             )
             resources.callback(behaviors.finish)
             try:

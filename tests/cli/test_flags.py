@@ -111,7 +111,7 @@ def test_flags_for_every_behavior(parse, config):
     [
         ("--num-envs 2", "--env"),
         ("--num-runs 2", "--env"),
-        ("--distributed", "--distributed is not supported"),
+        ("--distributed --num-runs 2", "cannot go with --num-runs"),
         ("--base-port 70000", "from 1 to 65535"),
         ("--time-scale 1,5", "time_scale.*comma"),
         ("--lesson two", "lesson: expected a number"),

@@ -7,13 +7,26 @@ from collections.abc import Sequence
 
 from tf_trainers.cli.flags import parse_command_line
 from tf_trainers.cli.reporting import errors_reported
-from tf_trainers.settings import RunOptions, load_experiment
+from tf_trainers.errors import UserError
+from tf_trainers.settings import EnvironmentSettings, RunOptions, load_experiment
 from tf_trainers.stopping import stop_requests
 
 
 def main(argv: Sequence[str] | None = None) -> None:
     with errors_reported():
-        run_all(parse_command_line(argv))
+        try:
+            options = parse_command_line(argv)
+        except (UserError, OSError):
+            if "--distributed" not in (sys.argv if argv is None else argv):
+                raise
+            from tf_trainers.distributed.ranks import linked
+            from tf_trainers.distributed.world import join_world
+
+            # The others may be waiting for this rank, as when only its machine lacks the config.
+            with linked(join_world(games=0), EnvironmentSettings().timeout_wait):
+                raise
+        else:
+            run_all(options)
 
 
 def run_experiment(argv: Sequence[str] | None = None) -> None:

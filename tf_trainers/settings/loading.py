@@ -155,8 +155,8 @@ def _choose_start(start: CheckpointSettings, typed: CheckpointSettings, flat: bo
 
 
 def _check_games(options: RunOptions) -> None:
-    if options.distributed:
-        raise ConfigError("--distributed is not supported yet. Leave it out, and run more games with --num-envs.")
+    if options.distributed and options.num_runs > 1:
+        raise ConfigError("--distributed trains one run on all ranks, so it cannot go with --num-runs. Leave one out.")
     for name, count in {"num_envs": options.env_settings.num_envs, "num_runs": options.num_runs}.items():
         if count > 1 and not options.env_settings.env_path:
             raise ConfigError(f"{name} is {count}, but the Unity editor is one game. Name a built game with --env.")

@@ -119,7 +119,7 @@ class RunOptions(Exportable):
     checkpoint_settings: CheckpointSettings = field(factory=CheckpointSettings)
     torch_settings: TorchSettings = field(factory=TorchSettings)
     debug: bool = flag(False, "Log more, and show tracebacks.")
-    distributed: bool = flag(False, "Train on several machines. Not supported yet.")
+    distributed: bool = flag(False, "Train one model with all the processes of mpiexec or srun.", recorded=False)
     deterministic: bool = flag(False, "Have every behavior take its likeliest action, not a sampled one.")
     num_runs: int = flag(1, "Train this many independent runs, named RUN_ID-0, RUN_ID-1 and so on.", check=POSITIVE)
     docker_target_name: str | None = flag(None, "The mounted folder, /NAME, that holds the inputs and outputs.")

@@ -21,7 +21,7 @@ from tf_trainers.saving.model_saver import TRAINER, BaseModelSaver, SavedState, 
 from tf_trainers.settings import TrainerSettings
 from tf_trainers.specs import BehaviorSpec
 from tf_trainers.stats import StatsPropertyType
-from tf_trainers.trainers.learner import Learner, SoundWeights, ThreadedLearner
+from tf_trainers.trainers.learner import Learner, SoundWeights, ThreadedLearner, place
 from tf_trainers.trainers.optimizer import TFOptimizer
 from tf_trainers.trainers.player import Player
 from tf_trainers.trainers.saves import Saves, failed_export_forgiven
@@ -80,7 +80,8 @@ class RLTrainer(Trainer):
 
     def create_policy(self, architecture: Architecture) -> TFPolicy:
         context, deterministic = self.context, self.settings.network_settings.deterministic
-        return TFPolicy(architecture, context.seed, deterministic, context.device, context.demonstrations)
+        placement = place(self.behavior_name, architecture, self.settings, context)
+        return TFPolicy(architecture, context.seed, deterministic, placement, context.demonstrations)
 
     def create_recorder(self) -> Recorder:
         return Recorder(self.spec, self.policy.actor.memory_size, self.settings.time_horizon)

@@ -63,12 +63,10 @@ class TrainerController(Adapter):
             options.checkpoint_settings.initialize_from = None
         if rank:  # A run's folder belongs to one process.
             options.checkpoint_settings.run_id += f"-rank{rank}"
-        if env_manager:
-            env_manager.seed = options.env_settings.seed
         try:
             train(
                 options,
-                games=(lambda *_: ManagedGames(env_manager)) if env_manager else unity_games,
+                games=partial(_managed_games, env_manager) if env_manager else unity_games,
                 trainer_classes=dict.fromkeys(("ppo", "sac"), self._start_trainer),  # type: ignore[arg-type]
                 stats_writers=[RegisteredWriters(options.checkpoint_settings.write_path)],
                 rank=rank,
@@ -120,6 +118,11 @@ class TrainerController(Adapter):
         start.results_dir, start.run_id = str(folder.parent), folder.name
         start.resume, start.inference = factory.load_model, not (self.train_model and factory.train_model)
         return options
+
+
+def _managed_games(env_manager: EnvManager, options: RunOptions, _logs: Path) -> ManagedGames:
+    env_manager.seed = options.env_settings.seed
+    return ManagedGames(env_manager)
 
 
 class _ScriptFolder(RunFolder):

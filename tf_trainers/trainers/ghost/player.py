@@ -41,6 +41,9 @@ class GhostPlayer:
             self._seated[team] = self._clones[len(self._seated)]
         self._seated[team].load_weights(weights)
 
+    def is_seated(self, team: int) -> bool:
+        return team in self._seated
+
     def clear_seats(self) -> None:
         self._seated.clear()
 

@@ -24,6 +24,7 @@ from tf_trainers import specs
 from tf_trainers.experience.episodes import Episodes
 from tf_trainers.experience.steps import Ending, Steps
 from tf_trainers.settings import TrainerSettings
+from tf_trainers.trainers.learner import place
 from tf_trainers.trainers.trainer import TrainerContext
 
 
@@ -105,7 +106,11 @@ class RLTrainer(Trainer, ABC):
         hooked = with_hooks(
             self.CORE,
             create_model_saver=lambda *_: RunSaver(self, spec, context),
-            create_policy=lambda architecture: policy.build(architecture, context.device, context.demonstrations),
+            create_policy=lambda architecture: policy.build(
+                architecture,
+                place(self.behavior_name, architecture, self.trainer_settings, context),
+                context.demonstrations,
+            ),
             create_optimizer=self._core_optimizer,
             absorb=self._absorb,
             update_policy=self._update_and_publish,
