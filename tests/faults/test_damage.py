@@ -12,9 +12,10 @@ from PIL import Image
 from tf_trainers.errors import CheckpointError
 from tf_trainers.policy.architecture import Architecture
 from tf_trainers.policy.tf_policy import TFPolicy
-from tf_trainers.saving.checkpoint import read_checkpoint, stems_in
+from tf_trainers.saving.checkpoint import read_checkpoint
 from tf_trainers.saving.model_saver import SavedState, TFModelSaver
 from tf_trainers.saving.readers.tf_files import sources_in
+from tf_trainers.saving.stems import stems_in
 from tf_trainers.settings import NetworkSettings, TrainerSettings
 from tf_trainers.specs import ActionSpec, BehaviorSpec, SensorSpec
 from tf_trainers.unity.images import decode_planes

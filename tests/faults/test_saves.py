@@ -16,8 +16,8 @@ from tf_trainers.experience.replay_file import ReplayFile
 from tf_trainers.files import clear_debris
 from tf_trainers.results import RunFolder
 from tf_trainers.saving import model_saver
-from tf_trainers.saving.checkpoint import Stem, stems_in
 from tf_trainers.saving.loading import open_checkpoint
+from tf_trainers.saving.stems import Stem, stems_in
 from tf_trainers.settings.loading import build_options
 from tf_trainers.specs import ActionSpec, BehaviorSpec, SensorSpec
 from tf_trainers.stats import CSVWriter, StatsReporter, TensorboardWriter, read_curve, tags

@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from faults.runs import BEHAVIOR, require, run_folder
-from tf_trainers.saving.checkpoint import read_checkpoint, stems_in
-from tf_trainers.saving.loading import own_stems
+from tf_trainers.saving.checkpoint import read_checkpoint
+from tf_trainers.saving.keeping import own_stems
+from tf_trainers.saving.stems import stems_in
 
 
 def newest_step(place: Path) -> int:
