@@ -5,7 +5,7 @@ from itertools import groupby
 
 import pytest
 
-from tf_trainers.saving.checkpoint import stems_in
+from tf_trainers.saving.stems import stems_in
 
 UNIFORM = {"sampler_type": "uniform", "sampler_parameters": {"min_value": 2, "max_value": 9}}
 

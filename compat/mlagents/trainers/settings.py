@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import attrs
 import cattrs
 
+from mlagents.trainers.cli_utils import trainer_flags
 from tf_trainers import settings as core
 from tf_trainers.errors import ConfigError
 from tf_trainers.settings import *  # noqa: F403
@@ -68,7 +69,7 @@ class RunOptions(core.RunOptions):  # type: ignore[no-redef]
 
     @staticmethod
     def from_argparse(args: Namespace) -> "RunOptions":
-        return RunOptions(**attrs.asdict(core.RunOptions.from_argparse(args), recurse=False))
+        return RunOptions(**attrs.asdict(core.RunOptions.from_argparse(trainer_flags(args)), recurse=False))
 
     @property
     def trainer_config(self) -> dict[str, Any]:

@@ -1,3 +1,4 @@
+import copy
 import subprocess
 import sys
 import warnings
@@ -6,7 +7,7 @@ import pytest
 import yaml
 
 from mlagents.trainers import upgrade_config
-from mlagents.trainers.cli_utils import load_config
+from mlagents.trainers.cli_utils import load_config, parser
 from mlagents.trainers.environment_parameter_manager import EnvironmentParameterManager
 from mlagents.trainers.settings import RunOptions
 from mlagents.trainers.stats import StatsReporter, StatsSummary
@@ -68,6 +69,17 @@ def test_brain_name_is_still_a_keyword(small, tmp_path):
             artifact_path="B",
         )
     assert (trainer.brain_name, trainer.behavior_name, flat.brain_name, flat.get_max_steps) == ("A", "A", "B", 5000)
+
+
+def test_a_script_reads_the_parsers_arguments_and_adds_its_own(tmp_path):
+    (tmp_path / "config.yaml").write_text("checkpoint_settings: {run_id: mine}")
+    extended = copy.deepcopy(parser)
+    extended.add_argument("--project", default="tests")
+    extended.add_argument("--tag")
+    arguments = extended.parse_args([str(tmp_path / "config.yaml"), "--seed", "7", "--env-args", "-a", "1"])
+    assert (arguments.project, arguments.tag, arguments.seed, arguments.run_id) == ("tests", None, 7, "ppo")
+    options = RunOptions.from_argparse(arguments)
+    assert (options.run_id, options.seed, options.env_args) == ("mine", 7, ["-a", "1"])
 
 
 def test_flat_run_options():
