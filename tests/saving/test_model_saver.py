@@ -8,7 +8,6 @@ from tf_trainers.errors import CheckpointError
 from tf_trainers.graph.tensorflow import tf
 from tf_trainers.policy.architecture import Architecture
 from tf_trainers.policy.tf_policy import TFPolicy
-from tf_trainers.saving import model_saver
 from tf_trainers.saving.keeping import TRAINER
 from tf_trainers.saving.loading import open_checkpoint
 from tf_trainers.saving.model_saver import SavedState, TFModelSaver
@@ -22,7 +21,7 @@ SETTINGS = TrainerSettings(keep_checkpoints=2, network_settings=NetworkSettings(
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
-    monkeypatch.setattr(model_saver, "export_model", lambda *arguments: [])  # It has tests of its own.
+    monkeypatch.setattr(TFModelSaver, "export", lambda *arguments: None)  # It has tests of its own.
     return tmp_path / "Bot é.v2"
 
 

@@ -17,7 +17,7 @@ from tf_trainers.files import written_aside
 from tf_trainers.policy.architecture import Architecture
 from tf_trainers.policy.tf_policy import TFPolicy
 from tf_trainers.saving.checkpoint import Checkpoint, State, write_checkpoint
-from tf_trainers.saving.export import export_model
+from tf_trainers.saving.export import Exporter
 from tf_trainers.saving.export.kinds import kinds_for
 from tf_trainers.saving.importing import (
     GameScale,
@@ -123,6 +123,7 @@ class TFModelSaver(BaseModelSaver):
     def register(self, module: object) -> None:
         if isinstance(module, TFPolicy):
             self.policy = module  # Its session holds the optimizer's variables too.
+            self._exporter = Exporter(module.architecture)
             with module.session.building():
                 module.session.add_variable("global_step", np.array(0, np.int64), trainable=False)
         elif isinstance(module, SavedState):
@@ -180,8 +181,10 @@ class TFModelSaver(BaseModelSaver):
         delete_others(self._write(self.model_path / AUTOSAVE, step))
 
     def export(self, output_filepath: str, behavior_name: str) -> None:
-        weights, output = self.policy.get_weights(), Path(output_filepath)
-        for path in export_model(self.policy.architecture, weights, self.package, output, self.model_path):
+        # Not `get_weights`, whose first use adds to the graph that trains and takes longer than this copy.
+        names = self.policy.weight_names
+        weights = {name: value for name, value in self.policy.session.read().items() if name in names}
+        for path in self._exporter.write_all(weights, self.package, Path(output_filepath), self.model_path):
             logger.info("Exported %s", path)
 
     def copy_final_model(self, stem: str) -> None:

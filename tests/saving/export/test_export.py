@@ -11,7 +11,7 @@ from tests.sample_policies import SAMPLES, sample_policy
 from tf_trainers.errors import ExportError
 from tf_trainers.graph.tensorflow import tf, v1
 from tf_trainers.saving import export
-from tf_trainers.saving.export import check_exportable, export_file, export_model, kind_for, onnx_file
+from tf_trainers.saving.export import Exporter, check_exportable, export_file, export_model, kind_for, onnx_file, writer
 
 
 def export_sample(name, package, stem, folder=None, **changed):
@@ -36,6 +36,29 @@ def test_an_export_leaves_its_files_and_nothing_else(tmp_path, capfd, caplog):
     np.testing.assert_array_equal(kernel, weights["policy/mu/kernel"])
 
 
+@pytest.mark.parametrize("name", ["vector-first", "hybrid-memory"])
+def test_a_later_export_converts_nothing_and_is_as_good_as_a_first(name, exported, tmp_path, monkeypatch):
+    weights, first = sample_policy(name).get_weights(), exported(name, (1, 9, 1))
+    exporter = Exporter(SAMPLES[name])
+    exporter.write_all({key: value + 0.25 for key, value in weights.items()}, (1, 9, 1), tmp_path / "Agent", None)
+    with pytest.raises(ExportError):
+        exporter.write_all({}, (1, 9, 1), tmp_path / "Agent", None)
+    monkeypatch.delattr(onnx_file, "to_onnx")
+    model, nn = exporter.write_all(weights, (1, 9, 1), tmp_path / "Agent", None)
+
+    assert nn.read_bytes() == first[".nn"].read_bytes()
+    values = [sorted(each.raw_data for each in onnx.load(path).graph.initializer) for path in (model, first[".onnx"])]
+    assert values[0] == values[1]
+
+
+def test_a_later_export_is_checked_too(tmp_path, monkeypatch):
+    weights, exporter = sample_policy("clipped").get_weights(), Exporter(SAMPLES["clipped"])
+    [path] = exporter.write_all(weights, (3, 0, 0), tmp_path / "Agent", None)
+    monkeypatch.setattr(onnx_file.OnnxTemplate, "filled", lambda *arguments: path.read_bytes())
+    with pytest.raises(ExportError, match="differs from the policy"):
+        exporter.write_all(weights | {"policy/mu/bias": np.ones(2)}, (3, 0, 0), tmp_path / "Agent", None)
+
+
 def test_packages_from_2_on_get_no_nn_file_unless_asked(exported, tmp_path):
     assert list(exported("clipped", (2, 0, 1))) == [".onnx"]
     kind = kind_for(SAMPLES["clipped"], (2, 0, 1), ".nn")
@@ -53,13 +76,13 @@ def test_packages_from_2_on_get_no_nn_file_unless_asked(exported, tmp_path):
     ],
 )
 def test_a_conversion_that_is_slightly_wrong_leaves_the_older_file(name, package, weight, what, tmp_path, monkeypatch):
-    def convert_wrongly(*arguments, convert=onnx_file.to_onnx):
+    def convert_wrongly(*arguments, convert=onnx_file.OnnxTemplate.filled):
         model = onnx.load_model_from_string(convert(*arguments))
         [value] = [value for value in model.graph.initializer if value.name == f"{weight}:0"]
         value.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(value) * np.float32(1.05), value.name))
         return model.SerializeToString()
 
-    monkeypatch.setattr(onnx_file, "to_onnx", convert_wrongly)
+    monkeypatch.setattr(onnx_file.OnnxTemplate, "filled", convert_wrongly)
     (tmp_path / "Agent.onnx").write_text("older")
     with pytest.raises(ExportError, match=rf"Agent\.onnx was not written: it differs from the policy .* {what}"):
         export_sample(name, package, tmp_path / "Agent")
@@ -96,8 +119,9 @@ def test_hybrid_actions_are_refused_before_package_1_7():
 
 
 def test_a_missing_converter_stops_the_run_at_the_start(monkeypatch):
-    monkeypatch.delattr(export, "onnx_file")
-    monkeypatch.delitem(sys.modules, onnx_file.__name__)
+    for module in onnx_file, writer:
+        monkeypatch.delattr(export, module.__name__.rpartition(".")[2])
+        monkeypatch.delitem(sys.modules, module.__name__)
     monkeypatch.setitem(sys.modules, "tf2onnx.tfonnx", None)
     with pytest.raises(ExportError, match=r"tf2onnx.*pip install"):
         check_exportable(SAMPLES["clipped"], (2, 0, 1))

@@ -7,30 +7,40 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Mapping
+from contextlib import closing
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from tf_trainers.errors import ExportError
-from tf_trainers.files import written_aside
 from tf_trainers.memory import release_freed_memory
 from tf_trainers.saving.export.kinds import NN, ONNX, ModelKind, kind_for, kinds_for, refusals
 from tf_trainers.specs import Version
 
 if TYPE_CHECKING:
     from tf_trainers.policy.architecture import Architecture
+    from tf_trainers.saving.export.writer import ModelWriter
 
 logger = logging.getLogger(__name__)
 
-__all__ = ["NN", "ONNX", "ModelKind", "check_exportable", "export_file", "export_model", "kind_for", "refusals"]
+__all__ = [
+    "NN",
+    "ONNX",
+    "Exporter",
+    "ModelKind",
+    "check_exportable",
+    "export_file",
+    "export_model",
+    "kind_for",
+    "refusals",
+]
 
 
 def check_exportable(architecture: Architecture, package: Version) -> None:
     """Raises before training what would otherwise fail at the first checkpoint, and says which file the game needs."""
     try:
-        from tf_trainers.saving.export import check, onnx_file  # noqa: F401
+        from tf_trainers.saving.export import writer  # noqa: F401
     except Exception as error:  # Libraries of clashing versions raise all sorts while they load.
         raise ExportError(
             f"Models cannot be exported, because a converter does not load ({error}). "
@@ -45,6 +55,42 @@ def check_exportable(architecture: Architecture, package: Version) -> None:
         logger.warning("This game must move to a newer ML-Agents to use the trained model: %s.", reasons[0])
 
 
+class Exporter:
+    """Writes the models of one architecture. After the first of a kind, each costs little more than its bytes."""
+
+    def __init__(self, architecture: Architecture) -> None:
+        self._architecture = architecture
+        self._writers: dict[ModelKind, ModelWriter] = {}
+
+    def write_all(
+        self, weights: Mapping[str, np.ndarray], package: Version, stem: Path, graph_folder: Path | None
+    ) -> list[Path]:
+        """Writes `<stem>.onnx`, and `<stem>.nn` for packages before 2.0."""
+        paths = []
+        for kind in kinds_for(self._architecture, package):
+            paths.append(stem.with_name(stem.name + kind.suffix))
+            self.write(weights, kind, paths[-1], graph_folder)
+        return paths
+
+    def write(
+        self, weights: Mapping[str, np.ndarray], kind: ModelKind, path: Path, graph_folder: Path | None = None
+    ) -> None:
+        """If anything fails, a file that was at `path` stays as it was. An ONNX file's graphs go into the folder."""
+        try:
+            from tf_trainers.saving.export.writer import ModelWriter
+
+            release_freed_memory()  # So that the export's memory does not come on top of what training has left.
+            if kind not in self._writers:
+                self._writers[kind] = ModelWriter(self._architecture, kind)
+            self._writers[kind].write(weights, path, graph_folder)
+        except Exception as error:  # The converters have no error type of their own.
+            raise ExportError(f"{path} was not written: {str(error).rstrip('.')}.") from error
+
+    def close(self) -> None:
+        for writer in self._writers.values():
+            writer.close()
+
+
 def export_model(
     architecture: Architecture,
     weights: Mapping[str, np.ndarray],
@@ -52,39 +98,10 @@ def export_model(
     stem: Path,
     graph_folder: Path | None,
 ) -> list[Path]:
-    """Writes `<stem>.onnx`, and `<stem>.nn` for packages before 2.0. The ONNX file's graphs go into `graph_folder`."""
-    paths = []
-    for kind in kinds_for(architecture, package):
-        paths.append(stem.with_name(stem.name + kind.suffix))
-        export_file(architecture, weights, kind, paths[-1], graph_folder if kind.suffix == ONNX else None)
-    return paths
+    with closing(Exporter(architecture)) as exporter:
+        return exporter.write_all(weights, package, stem, graph_folder)
 
 
-def export_file(
-    architecture: Architecture,
-    weights: Mapping[str, np.ndarray],
-    kind: ModelKind,
-    path: Path,
-    graph_folder: Path | None = None,
-) -> None:
-    """Writes one model. If anything fails, a file that was at `path` stays as it was."""
-    try:
-        from tf_trainers.saving.export.check import check_onnx
-        from tf_trainers.saving.export.freezing import write_graphs
-        from tf_trainers.saving.export.graph import ExportGraph
-        from tf_trainers.saving.export.nn_file import to_nn
-        from tf_trainers.saving.export.onnx_file import to_onnx
-
-        release_freed_memory()  # Here and below, so that no stage's memory comes on top of the last one's.
-        with ExportGraph(architecture, weights, kind) as graph, TemporaryDirectory() as temporary:
-            frozen = write_graphs(graph.session, graph.outputs, graph_folder or Path(temporary))
-            with written_aside(path) as draft:
-                if kind.suffix == NN:
-                    draft.write_bytes(to_nn(frozen, list(graph.outputs)))
-                else:
-                    draft.write_bytes(to_onnx(frozen, list(graph.outputs)))
-                    del frozen
-                    release_freed_memory()
-                    check_onnx(draft, graph)
-    except Exception as error:  # The converters have no error type of their own.
-        raise ExportError(f"{path} was not written: {error}") from error
+def export_file(architecture: Architecture, weights: Mapping[str, np.ndarray], kind: ModelKind, path: Path) -> None:
+    with closing(Exporter(architecture)) as exporter:
+        exporter.write(weights, kind, path)

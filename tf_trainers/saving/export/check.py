@@ -6,7 +6,9 @@ import numpy as np
 
 from tf_trainers.errors import ExportError
 from tf_trainers.graph.layers import Weights
+from tf_trainers.graph.session import Call
 from tf_trainers.graph.tensorflow import tf
+from tf_trainers.policy.architecture import Architecture
 from tf_trainers.policy.networks import Actor, Networks, obs_placeholders, placeholder
 from tf_trainers.saving.export import tensors
 from tf_trainers.saving.export.graph import ExportGraph
@@ -17,14 +19,15 @@ _ROWS = 5
 _TOLERANCE = 2e-4  # Of the largest value that a layer computes, if that is above 1.
 
 
-def check_onnx(path: Path, graph: ExportGraph) -> None:
-    spec, rng = graph.architecture.spec, np.random.default_rng(0)
+def check_onnx(path: Path, architecture: Architecture, reference: Call) -> None:
+    """reference: from `as_trained`."""
+    spec, rng = architecture.spec, np.random.default_rng(0)
     obs, allowed = random_inputs(spec, _ROWS, rng)
-    plan, branches = graph.architecture.actor, spec.actions.branches
+    plan, branches = architecture.actor, spec.actions.branches
     previous = rng.integers(branches, size=(_ROWS, len(branches))) if plan.previous_action else np.empty((_ROWS, 0))
     memory = np.hstack([rng.uniform(-1, 1, (_ROWS, plan.memory_size)), previous]).astype(np.float32)
     epsilon = rng.standard_normal((_ROWS, spec.actions.continuous), np.float32)
-    draw, action, likeliest, next_memory, *logits = _as_trained(graph, obs, allowed, memory, epsilon)
+    draw, action, likeliest, next_memory, *logits = reference(*obs, allowed, memory, epsilon)
 
     model = OnnxPolicy(path, spec, expose_logits=True)
     outputs = model.run(obs, allowed, memory, epsilon)
@@ -54,17 +57,18 @@ def random_inputs(spec: BehaviorSpec, rows: int, rng: np.random.Generator) -> tu
     return obs, allowed
 
 
-def _as_trained(graph: ExportGraph, obs: tuple[np.ndarray, ...], *others: np.ndarray) -> list[np.ndarray]:
+def as_trained(graph: ExportGraph) -> Call:
     """The graph's variables, through an actor that takes each sensor apart and flattens channels last."""
-    architecture, session = graph.architecture, graph.session
+    architecture, actions, session = graph.architecture, graph.architecture.spec.actions, graph.session
     with session.building():
         actor = Actor(Networks(Weights(session), architecture.spec), architecture, create_now=False)
         sensors = obs_placeholders(architecture.spec)
-        allowed, memory, epsilon = (placeholder(*other.shape[1:], dtype=tf.as_dtype(other.dtype)) for other in others)
+        allowed, memory = placeholder(actions.choices, dtype=tf.bool), placeholder(actor.memory_size)
+        epsilon = placeholder(actions.continuous)
         distribution, next_memory = actor(sensors, allowed, memory)
         draw = distribution.gaussian(epsilon)
         fetches = [draw, actor.squash(draw), actor.squash(distribution.mean), tf.identity(next_memory)]
-    return session.make_call([*sensors, allowed, memory, epsilon], fetches + distribution.logits)(*obs, *others)
+    return session.make_call([*sensors, allowed, memory, epsilon], fetches + distribution.logits)
 
 
 def _check_branches(

@@ -18,7 +18,7 @@ from tf_trainers.saving.export.kinds import NN, ONNX, ModelKind
 class ExportGraph:
     """A session of its own, holding the actor's variables under the checkpoint's names. Images are NHWC here."""
 
-    def __init__(self, architecture: Architecture, weights: Mapping[str, np.ndarray], kind: ModelKind) -> None:
+    def __init__(self, architecture: Architecture, kind: ModelKind) -> None:
         self.architecture, self.kind = architecture, kind
         self._actions = architecture.spec.actions
         self._state_size = architecture.actor.memory_size  # The LSTM's own.
@@ -27,13 +27,9 @@ class ExportGraph:
             scope = Weights(self.session, for_onnx=kind.suffix == ONNX)
             self._actor = Actor(Networks(scope, architecture.spec), architecture, create_now=False)
             self.outputs: dict[str, Tensor] = self._build()
+
+    def load(self, weights: Mapping[str, np.ndarray]) -> None:
         self.session.write({name: _weight(weights, name, self.session) for name in self.session.variables})
-
-    def __enter__(self) -> "ExportGraph":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.session.close()
 
     def _build(self) -> dict[str, Tensor]:
         inputs = tensors.observation_inputs(self.architecture.spec, self.kind.version)

@@ -1,23 +1,49 @@
 """Converts a frozen graph to ONNX, in the narrow form that all of Unity's importers read rightly."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 import onnx
 from tf2onnx.optimizer import ConstFoldOptimizer, IdentityOptimizer
 from tf2onnx.tf_utils import compress_graph_def
 from tf2onnx.tfonnx import process_tf_graph
 
 from tf_trainers.graph.tensorflow import tf
-from tf_trainers.saving.export.freezing import GraphDef
+from tf_trainers.saving.export.freezing import Freezer, GraphDef
 
 OPSET = 9  # Barracuda misreads some nodes of later opsets without a message.
 _IMAGE_TRANSPOSES = [0, 3, 1, 2], [0, 2, 3, 1]  # Attention has others, which stay.
+_KERNEL_AXES = 3, 2, 0, 1  # From a convolution's kernel in TensorFlow to ONNX's.
 
 
-def to_onnx(frozen: GraphDef, outputs: Sequence[str]) -> bytes:
+class OnnxTemplate:
+    """A converted graph without its weights. Converting takes many times as long as filling those in."""
+
+    def __init__(self, freezer: Freezer, outputs: Sequence[str]) -> None:
+        constants = freezer.constants()
+        # From zeros, so that a weight which `filled` misses fails the first check and is never merely stale.
+        blanks = {name: np.zeros_like(value) for name, value in constants.items() if value.dtype.kind == "f"}
+        model = to_onnx(freezer.freeze(constants | blanks), outputs)
+        self._kernels = {node.input[1] for node in model.graph.node if node.op_type == "Conv"}
+        self._sources = {f"{name}:0": name for name in blanks}
+        for tensor in model.graph.initializer:
+            if tensor.name in self._sources:
+                tensor.ClearField("raw_data")
+        self._model = model.SerializeToString()  # A message would keep the memory of every value that it has held.
+
+    def filled(self, constants: Mapping[str, np.ndarray]) -> bytes:
+        model = onnx.load_model_from_string(self._model)
+        for tensor in model.graph.initializer:
+            if tensor.name in self._sources:
+                value = constants[self._sources[tensor.name]]
+                tensor.raw_data = (value.transpose(_KERNEL_AXES) if tensor.name in self._kernels else value).tobytes()
+        return model.SerializeToString()
+
+
+def to_onnx(frozen: GraphDef, outputs: Sequence[str]) -> onnx.ModelProto:
     """Takes the weights out of `frozen`: a TensorFlow graph would hold them until the next full collection."""
     weights = compress_graph_def(frozen)
     ranks = {node.name: len(node.attr["shape"].shape.dim) for node in frozen.node if node.op == "Placeholder"}
@@ -41,7 +67,7 @@ def to_onnx(frozen: GraphDef, outputs: Sequence[str]) -> bytes:
     # The name "tf2onnx" would select Barracuda's old importer, which fails on memory.
     model.producer_name, model.producer_version = "tf-trainers", ""
     _drop_seeds(model)
-    return model.SerializeToString()
+    return model
 
 
 def _drop_transposes(graph: Any) -> None:
