@@ -2,7 +2,7 @@
 
 import logging
 from contextlib import closing
-from unittest.mock import Mock
+from unittest.mock import Mock, patch
 
 import numpy as np
 import pytest
@@ -37,11 +37,8 @@ def _logical_gpu(monkeypatch):
 
 
 def trainer_on(placement, folder, **context):
-    class Placed(PPOTrainer):
-        def create_policy(self, architecture):
-            return TFPolicy(architecture, 0, device=placement)
-
-    return closing(Placed("Toy", SPEC, SETTINGS, TrainerContext(folder, Mock(), **context)))
+    with patch("tf_trainers.trainers.rl_trainer.place", return_value=placement):
+        return closing(PPOTrainer("Toy", SPEC, SETTINGS, TrainerContext(folder, Mock(), **context)))
 
 
 def homes(session):

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tf_trainers.graph.devices import CPU, open_device, session_config
+from tf_trainers.graph.devices import CPU, session_config
 from tf_trainers.graph.tensorflow import Tensor, tf, v1
 from tf_trainers.memory import release_freed_memory
 
@@ -230,9 +230,6 @@ def _written_variables(function_call: tf.Operation) -> list[str]:
         only_read = []
     inputs = enumerate(function_call.inputs)
     return [tensor.op.name for n, tensor in inputs if tensor.dtype == tf.resource and n not in only_read]
-
-
-warn_if_absent = open_device
 
 
 def _config(device: str, optimized: bool) -> Any:
