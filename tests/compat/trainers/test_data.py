@@ -13,6 +13,7 @@ from mlagents.trainers.buffer import AgentBuffer, AgentBufferField, BufferExcept
 from mlagents.trainers.conversion import to_buffer, to_records, to_spec, to_steps
 from mlagents.trainers.demo_loader import demo_to_buffer, load_demonstration, write_demo
 from mlagents.trainers.ppo.trainer import PPOTrainer, get_gae
+from mlagents.trainers.sac.trainer import SACTrainer
 from mlagents.trainers.trajectory import AgentExperience, ObsUtil, Trajectory
 from mlagents_envs.base_env import ActionSpec, BehaviorSpec, DecisionSteps, ObservationSpec
 from tf_trainers.demos import read_demonstration
@@ -107,6 +108,18 @@ def test_a_trainer_learns_from_a_queue(small, tmp_path):
         assert optimizer.tf_optimizer is optimizer.tf_optimizer_op
     with pytest.raises(AttributeError, match=r"graph tensors.*create_optimizer_op"):
         _ = optimizer.update_batch
+
+
+def test_a_script_fills_saves_and_reloads_the_replay_buffer(small, tmp_path):
+    trainer = SACTrainer("Mine", 5, small("sac"), True, False, 0, tmp_path / "Mine")
+    name = BehaviorIdentifiers.from_name_behavior_id("Mine?team=0")
+    trainer.add_policy(name, trainer.create_policy(name, SPEC))
+    trainer.update_buffer = trajectory(1, 3, done=True).to_agentbuffer()
+    trainer.save_replay_buffer()
+    trainer.update_buffer = AgentBuffer()
+    assert not trainer.update_buffer
+    trainer.load_replay_buffer()
+    assert list(trainer.update_buffer[BufferKey.ENVIRONMENT_REWARDS]) == [1, 2, 3]
 
 
 def test_advantages_by_hand():
