@@ -115,6 +115,14 @@ def test_names_that_differ_in_case_are_refused_only_where_they_would_clash(optio
             folder.file_name("bot")
 
 
+def test_a_name_that_the_locale_cannot_spell_is_refused_with_a_remedy(options, monkeypatch):
+    with RunFolder(options()) as folder, monkeypatch.context() as patch:
+        patch.setattr("os.fsencode", lambda name: name.encode("latin-1"))
+        assert folder.file_name("Jäger") == "Jäger"
+        with pytest.raises(GameError, match=r"latin-1.*PYTHONUTF8"):
+            folder.file_name("猎人")
+
+
 def test_the_configuration_has_the_seed_and_the_settings_really_used(options):
     run = options()
     run.env_settings.seed = 4321

@@ -187,7 +187,7 @@ def test_time_that_the_trainer_spends_is_not_held_against_the_game(start, dial, 
 
 
 def test_a_build_that_quits_past_the_limit_stops_the_run(start, play):
-    with pytest.raises(GameStopped, match="max-lifetime-restarts is 0"):
+    with pytest.raises(GameStopped, match=r"^The game quit, with exit code 0"):
         play(start("--quit-after 24", max_lifetime_restarts=0), 10)
 
 

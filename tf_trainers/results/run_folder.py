@@ -73,6 +73,13 @@ class RunFolder:
     def file_name(self, name: str) -> str:
         """What a behavior's folder and models are called."""
         stem = file_name(name)
+        try:
+            os.fsencode(stem)
+        except UnicodeEncodeError as error:
+            raise GameError(
+                f"The behavior {name!r} cannot name a folder in this locale, whose encoding is {error.encoding}. "
+                "Set the environment variable PYTHONUTF8 to 1, or use a UTF-8 locale."
+            ) from None
         first = self._names.setdefault(stem.casefold(), name)
         if first != name and (self.path / "RUN_LOGS").exists():  # True only where letter case is ignored.
             raise GameError(

@@ -210,7 +210,8 @@ class UnityGames:
                 raise
             if limit := self._restart_limit(seat):
                 kind = GameStopped if seat.connection.stage is Stage.CLOSING else GameError
-                raise kind(f"Game {seat.index} is not restarted, as {limit}. {loss}") from None
+                reason = f"Game {seat.index} is not restarted, as {limit}. " if self._env.max_lifetime_restarts else ""
+                raise kind(f"{reason}{loss}") from None
             logger.warning("Restarting game %d. %s", seat.index, loss)
             seat.restart_times.append(time.monotonic())
             # A new seed, or the game would replay its first episodes, and perhaps its crash.

@@ -33,6 +33,7 @@ from tf_trainers.saving.stems import stems_in
 from tf_trainers.unity import ports
 
 _TRAINING = "Step: 200."
+_FAILS_AT = 1500  # Past the first copy of the sound weights.
 _RARE_SAVES = {"checkpoint_interval": 10**6}  # So that only the ending can have saved.
 
 
@@ -133,9 +134,12 @@ def update_fails(diverges: bool, place: Path, setup: str) -> None:
 
     class Failing:
         def update_policy(self: Any, step: int) -> Mapping[str, float]:
-            if step > 400 and diverges:
-                self.policy.load_weights({name: value * np.nan for name, value in self.policy.get_weights().items()})
-            elif step > 400:
+            if step > _FAILS_AT and diverges:
+                weights = self.policy.get_weights()
+                self.policy.load_weights(
+                    weights | {name: value * np.nan for name, value in weights.items() if value.dtype.kind == "f"}
+                )
+            elif step > _FAILS_AT:
                 raise MemoryError
             return super().update_policy(step)  # type: ignore[misc]
 

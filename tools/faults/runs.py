@@ -17,7 +17,7 @@ from tf_trainers import controller, sandbox  # noqa: F401  (The first, so that n
 from tf_trainers.cli.reporting import errors_reported
 from tf_trainers.graph.session import Function, Session
 from tf_trainers.run import train, unity_games
-from tf_trainers.saving.export import check, onnx_file  # noqa: F401  (So that no child has to import them.)
+from tf_trainers.saving.export import writer  # noqa: F401  (So that no child has to import the converters.)
 from tf_trainers.settings.layers import overlay
 from tf_trainers.trainers.poca.trainer import POCATrainer
 from tf_trainers.trainers.ppo.trainer import PPOTrainer

@@ -38,9 +38,9 @@ class SACTrainer(RLTrainer):
         self._signal_totals = EpisodeTotals()
         if context.training:
             self.replay = self._create_replay()
-            self._replay_file = ReplayFile(context.folder, spec, self.replay)
+            self.replay_file = ReplayFile(context.folder, spec, self.replay)
             if context.resuming and self.hyperparameters.save_replay_buffer:
-                self._replay_file.load(self.step, context.old_folder)
+                self.replay_file.load(self.step, context.old_folder)
             self._compile()
 
     def _compile(self) -> None:
@@ -107,7 +107,7 @@ class SACTrainer(RLTrainer):
     def write_checkpoint(self, timed: bool) -> None:
         # After a divergence the buffer may hold what caused it.
         if self.hyperparameters.save_replay_buffer and not self._diverged:
-            self._replay_file.save(self.step, partial(super().write_checkpoint, timed))
+            self.replay_file.save(self.step, partial(super().write_checkpoint, timed))
         else:
             super().write_checkpoint(timed)
 

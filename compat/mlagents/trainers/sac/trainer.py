@@ -32,8 +32,8 @@ class SACTrainer(RLTrainer):
             self.core.replay.add(self.core.optimizer.with_critic_memory(steps))
 
     def save_replay_buffer(self) -> None:
-        self.core._replay_file.save(self.step)
+        self.core.replay_file.save(self.step)
 
     def load_replay_buffer(self) -> None:
         self.core.replay.clear()
-        self.core._replay_file.load(self.step)
+        self.core.replay_file.load(self.step)
