@@ -19,6 +19,8 @@ TORCH_RUNS = {
     "camera": "signal",
     "attention": "seek",
     "goal": "goal",
+    "signals": "hybrid",
+    "replay": "signal",
 }
 
 

@@ -85,7 +85,7 @@ def test_each_brain_of_a_shared_graph_plays_its_own_behavior():
 def test_what_cannot_play_is_named(model, tmp_path):
     with pytest.raises(GameError, match=r"behavior 'Pick'.* only for Balance"):
         evaluate(model, command=game("balance,pick"))
-    with pytest.raises(CheckpointError, match=r"trained on observations of \[8\].* game has observations of \[7\]"):
+    with pytest.raises(CheckpointError, match=r"trained on 8 vector observations.* game has 7 vector"):
         evaluate(BALANCE, command=game("pick"))
     with pytest.raises(GameError, match="'Other' has not appeared in the game, which has: Balance"):
         evaluate(model, behavior="Other", episodes=1, command=game("balance"))

@@ -16,7 +16,7 @@ from tf_trainers.results.layout import SavedBehavior
 from tf_trainers.saving.export import NN, ONNX
 from tf_trainers.saving.export.faults import judge
 from tf_trainers.saving.export.runner import OnnxPolicy
-from tf_trainers.specs import BehaviorSpec, SensorKind, Version
+from tf_trainers.specs import BehaviorSpec, Version
 
 logger = logging.getLogger(__name__)
 
@@ -81,27 +81,18 @@ class Players:
     def _from_checkpoint(self, name: str, saved: SavedBehavior, spec: BehaviorSpec, seed: int) -> Policy | None:
         # These import TensorFlow.
         from tf_trainers.policy.tf_policy import TFPolicy
+        from tf_trainers.saving.importing import describe_spec
         from tf_trainers.saving.loading import load_variables, open_checkpoint
 
         if not (checkpoint := open_checkpoint(saved.source, name, spec)):
             return None
-        if _layout(trained := checkpoint.architecture.spec) != _layout(spec):
+        if (then := describe_spec(checkpoint.architecture.spec)) != (now := describe_spec(spec)):
             raise CheckpointError(
-                f"{checkpoint.source} does not fit the behavior {name!r}. It was trained on {_layout(trained)}, "
-                f"and the game has {_layout(spec)}."
+                f"{checkpoint.source} does not fit the behavior {name!r}. It was trained on {then}, "
+                f"and the game has {now}."
             )
         architecture = attrs.evolve(checkpoint.architecture, spec=spec)
         policy = self._sessions.enter_context(closing(TFPolicy(architecture, seed, self._deterministic)))
         load_variables(policy.session, checkpoint, required=policy.weight_names)
         self.sources[name] = checkpoint.source
         return policy
-
-
-def _layout(spec: BehaviorSpec) -> str:
-    """Vectors are joined end to end, so only their total counts."""
-    total = sum(sensor.shape[0] for sensor in spec.sensors if sensor.kind == SensorKind.VECTOR)
-    others = "".join(f" and {list(sensor.shape)}" for sensor in spec.sensors if sensor.kind != SensorKind.VECTOR)
-    actions = spec.actions
-    return (
-        f"observations of [{total}]{others}, {actions.continuous} continuous actions, branches {list(actions.branches)}"
-    )

@@ -20,11 +20,10 @@ class CuriosityRewardSignal(LearnedRewardSignal):
     reads_next_obs = True
     stops_at_done = False  # Or the agent would shun every ending, the goal included, to go on collecting it.
 
-    def adapt_plan(self, plan: BodyPlan) -> BodyPlan:
+    def adapt_plan(self, plan: BodyPlan, layers: int) -> BodyPlan:
         """Each input has features of its own. A camera's convolutions count as its first layer."""
         if plan.hypernetwork:  # The goal acts on the trunk, so that stays.
             return plan
-        layers = max(self.network_settings.num_layers, 1)
         return attrs.evolve(plan, camera_layers=max(layers - 1, 1), vector_layers=layers, trunk_layers=0)
 
     def create_variables(self, policy: TFPolicy, inputs: Transitions) -> list[tf.Variable]:

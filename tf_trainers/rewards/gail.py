@@ -43,9 +43,9 @@ class GAILRewardSignal(LearnedRewardSignal):
         self._root = policy.networks.weights  # The discriminator keeps the names that it has in old checkpoints.
         super().__init__(policy, settings, create_optimizer_op)
 
-    def adapt_plan(self, plan: BodyPlan) -> BodyPlan:
-        """The hidden layers are the discriminator's, which also sees the action."""
-        return attrs.evolve(plan, camera_layers=1, vector_layers=0, trunk_layers=0)
+    def adapt_plan(self, plan: BodyPlan, layers: int) -> BodyPlan:
+        """The trunk is the discriminator's, which also sees the action."""
+        return attrs.evolve(plan, camera_layers=1, vector_layers=0, trunk_layers=layers)
 
     def create_variables(self, policy: TFPolicy, inputs: Transitions) -> list[tf.Variable]:
         def first_call() -> None:
@@ -106,7 +106,7 @@ class GAILRewardSignal(LearnedRewardSignal):
     def _discriminate(self, inputs: Tensor, noise: Tensor = None) -> tuple[Tensor, Tensor]:
         """The log-odds [N] that each step is the expert's, and the code that they rest on, before any noise."""
         weights, code = self._root / "GAIL_model", inputs
-        layers, units = max(self.network_settings.num_layers, 1), self.network_settings.hidden_units
+        layers, units = self.body.plan.trunk_layers, self.body.plan.width
         for layer in range(1, layers + 1):
             scope = weights / f"gail_d_hidden_{layer}"
             if layer == layers and self.body.plan.hypernetwork:

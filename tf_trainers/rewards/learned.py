@@ -12,12 +12,14 @@ from tf_trainers.errors import ConfigError
 from tf_trainers.experience.steps import Column, Steps, map_columns, take
 from tf_trainers.graph.body import Body, BodyPlan
 from tf_trainers.graph.descent import Descent, GradientSteps, OptimizerFactory
+from tf_trainers.graph.normalizer import Normalizer
 from tf_trainers.graph.rowwise import RowwiseFunction
 from tf_trainers.graph.tensorflow import Tensor, tf
 from tf_trainers.policy.networks import placeholder
 from tf_trainers.policy.tf_policy import TFPolicy
 from tf_trainers.rewards.signal import RewardSignal
-from tf_trainers.settings.behavior import IntrinsicSettings
+from tf_trainers.saving.importing import describe_plan
+from tf_trainers.settings.behavior import IntrinsicSettings, NetworkSettings
 
 logger = logging.getLogger(__name__)
 
@@ -44,13 +46,12 @@ class LearnedRewardSignal(RewardSignal):
         super().__init__(policy, settings, create_optimizer_op)
         session, self.actions = policy.session, policy.spec.actions
         place = f"reward_signals.{self.key}.network_settings"
-        self.network_settings = attrs.evolve(settings.network_settings, memory=None, deterministic=False)
         for unused in ("memory", "deterministic"):
             if getattr(settings.network_settings, unused):
                 logger.warning("%s.%s has no effect, because a reward signal only scores single steps.", place, unused)
-        plan = self.adapt_plan(BodyPlan.from_settings(self.network_settings, policy.spec))
+        plan = self._choose_plan(policy, attrs.evolve(settings.network_settings, memory=None))
         self.weights = policy.networks.weights / self.key
-        self.body = policy.networks.body(plan, self.key)
+        self.body = self.create_body(policy, plan, self.key)
         self._layout = self.transitions(Steps.zeros(policy.spec, 1), np.zeros(1, int))
         inputs = map_columns(lambda column: placeholder(*column.shape[1:], dtype=column.dtype), self._layout)
         try:
@@ -67,8 +68,8 @@ class LearnedRewardSignal(RewardSignal):
 
     # What a signal provides, or may change.
 
-    def adapt_plan(self, plan: BodyPlan) -> BodyPlan:
-        """The encoder of observations, from the one that a policy would have with these settings."""
+    def adapt_plan(self, plan: BodyPlan, layers: int) -> BodyPlan:
+        """The encoder of observations, from the one that a policy would have with so many `layers`."""
         return plan
 
     @abstractmethod
@@ -89,6 +90,13 @@ class LearnedRewardSignal(RewardSignal):
 
     # What it may use.
 
+    def create_body(self, policy: TFPolicy, plan: BodyPlan, scope: str) -> Body:
+        if not (plan.normalize and self.key in policy.architecture.signals):
+            return policy.networks.body(plan, scope)
+        # In a PyTorch run each network had statistics of its own, which its weights rely on. They stay as they are.
+        body = policy.networks.body(attrs.evolve(plan, normalize=False), scope)
+        return attrs.evolve(body, plan=plan, normalizer=Normalizer(body.weights, policy.spec))
+
     def transitions(self, steps: Steps, rows: np.ndarray) -> Transitions:
         obs, *others = take((steps.obs, steps.continuous, steps.discrete, steps.done, steps.acted), rows)
         return Transitions(obs, steps.next_obs(rows) if self.reads_next_obs else (), *others)
@@ -105,6 +113,14 @@ class LearnedRewardSignal(RewardSignal):
 
     def update(self, steps: Steps, batches: np.ndarray) -> dict[str, float]:
         return self._gradient_steps(partial(self.training_data, steps), batches)
+
+    def _choose_plan(self, policy: TFPolicy, settings: NetworkSettings) -> BodyPlan:
+        configured = BodyPlan.from_settings(settings, policy.spec)
+        if not (imported := policy.architecture.signals.get(self.key)):
+            return self.adapt_plan(configured, max(settings.num_layers, 1))
+        if (then := describe_plan(imported)) != (now := describe_plan(configured)):
+            logger.warning("%s keeps the network that it was trained with (%s), not (%s).", self.key, then, now)
+        return imported
 
     def _score_graph(self, *columns: Tensor) -> list[Tensor]:
         reward = self.reward_graph(tf.nest.pack_sequence_as(self._layout, list(columns)))

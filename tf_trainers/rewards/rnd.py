@@ -12,7 +12,7 @@ class RNDRewardSignal(LearnedRewardSignal):
     waits_for_training = False  # At the start, everything is new.
 
     def create_variables(self, policy: TFPolicy, inputs: Transitions) -> list[tf.Variable]:
-        self._target = policy.networks.body(self.body.plan, f"{self.key}/target")
+        self._target = self.create_body(policy, self.body.plan, f"{self.key}/target")
         encode(self._target, inputs.obs)  # Its weights are saved, and never trained.
         return self.weights.create(lambda: encode(self.body, inputs.obs))
 

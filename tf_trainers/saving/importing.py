@@ -14,9 +14,10 @@ from tf_trainers.files import written_aside
 from tf_trainers.graph.body import BodyPlan
 from tf_trainers.policy.architecture import Architecture
 from tf_trainers.results.layout import first_name
-from tf_trainers.saving.checkpoint import IMITATION, MANIFEST, MODELS, ORIGINALS, Checkpoint, Releases, Stem
+from tf_trainers.saving.checkpoint import IMITATION, ORIGINALS, Checkpoint, Releases
 from tf_trainers.saving.export.freezing import FROZEN, RAW
 from tf_trainers.saving.readers.tf_files import POINTER
+from tf_trainers.saving.stems import MANIFEST, MODELS, Stem
 from tf_trainers.settings import flat
 from tf_trainers.specs import BehaviorSpec, SensorKind
 
@@ -56,16 +57,19 @@ def fit_architecture(
 
     # Where the trainer is unknown no critic was stored either, so the config says which kind to start.
     critic = stored.critic if trained_with else configured.critic or stored.critic
-    if (then := _describe_spec(stored.spec)) != (now := _describe_spec(configured.spec)):
+    # A signal that was dropped from the config has left no weights behind.
+    signals = {key: plan for key, plan in stored.signals.items() if f"{key}/trained" in checkpoint.variables}
+    if (then := describe_spec(stored.spec)) != (now := describe_spec(configured.spec)):
         problem = f"{checkpoint.source} was trained on {then}, but the game has {now}."
         if resuming:
             raise CheckpointError(f"{problem} Restore the agent, or start a new run with --initialize-from.")
         logger.warning("%s Only the weights that fit are taken.", problem)
         if _kinds(stored.spec) != _kinds(configured.spec):
             return configured
-    if (then := _describe_plan(stored.actor)) != (now := _describe_plan(configured.actor)):
+        signals = {}
+    if (then := describe_plan(stored.actor)) != (now := describe_plan(configured.actor)):
         logger.warning("The policy keeps the network that it was trained with (%s), not the config's (%s).", then, now)
-    return attrs.evolve(stored, spec=configured.spec, critic=critic)
+    return attrs.evolve(stored, spec=configured.spec, critic=critic, signals=signals)
 
 
 def _check_same_actor(checkpoint: Checkpoint, configured: BodyPlan, resuming: bool) -> None:
@@ -74,7 +78,7 @@ def _check_same_actor(checkpoint: Checkpoint, configured: BodyPlan, resuming: bo
     # Another image encoder shows in the shapes of its weights, and is of no account without a camera.
     if attrs.evolve(stored, image_encoder=configured.image_encoder) == configured:
         return
-    then, now = _describe_plan(stored), _describe_plan(configured)
+    then, now = describe_plan(stored), describe_plan(configured)
     if then == now:  # The sensors have changed, which the shapes also show.
         return
     problem = f"{checkpoint.source} was trained with {then}, and the config asks for {now}."
@@ -140,7 +144,7 @@ def _kinds(spec: BehaviorSpec) -> tuple[set[SensorKind], bool, bool]:
     return sensors, bool(spec.actions.continuous), bool(spec.actions.branches)
 
 
-def _describe_spec(spec: BehaviorSpec) -> str:
+def describe_spec(spec: BehaviorSpec) -> str:
     """All that the networks depend on. Vectors are joined end to end, so only their total counts."""
     shapes = {kind: [sensor.shape for sensor in spec.sensors if sensor.kind == kind] for kind in SensorKind}
     parts = [f"{sum(shape[0] for shape in shapes[SensorKind.VECTOR])} vector observations"]
@@ -153,9 +157,9 @@ def _describe_spec(spec: BehaviorSpec) -> str:
     return ", ".join(parts)
 
 
-def _describe_plan(plan: BodyPlan) -> str:
+def describe_plan(plan: BodyPlan) -> str:
     layers = plan.trunk_layers or max(plan.vector_layers, plan.camera_layers)
     return (
         f"hidden_units {plan.width}, num_layers {layers}, normalize {str(plan.normalize).lower()}, "
         f"memory_size {plan.memory_size}, vis_encode_type {plan.image_encoder.value}"
-    )
+    ) + (", goal_conditioning_type hyper" if plan.hypernetwork else "")

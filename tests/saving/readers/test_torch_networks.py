@@ -15,6 +15,8 @@ from tf_trainers.specs import ActionSpec, BehaviorSpec, SensorSpec
 from tf_trainers.trainers.poca.networks import Group, GroupCritic
 from tf_trainers.trainers.sac.networks import Critics
 
+SIGNALS = "curiosity|rnd|gail|GAIL"
+
 
 def estimates(checkpoint, obs, action):
     """As tests/fixtures/torch_runs/make.py takes them from the original."""
@@ -39,8 +41,9 @@ def estimates(checkpoint, obs, action):
                 critic = Critic(networks, networks.body(plan, "critic") if plan else policy.actor.body, signals)
             values = critic(obs, tf.zeros((rows, critic.memory_size)))[0]
             found = {"value": values[:, 0]} | ({"baseline": values[:, 1]} if checkpoint.trainer == "poca" else {})
-    assert set(checkpoint.variables) <= set(policy.session.variables)
-    policy.session.write(checkpoint.variables)
+    variables = {name: value for name, value in checkpoint.variables.items() if not re.search(SIGNALS, name)}
+    assert set(variables) <= set(policy.session.variables)
+    policy.session.write(variables)
     found = dict(zip(found, policy.session.make_call([], list(found.values()))(), strict=True))
     policy.close()
     return found
@@ -70,7 +73,7 @@ def respelt(module, *changes):
 def test_critics_give_the_originals_values(run):
     checkpoint = open_checkpoint(checkpoint_file(run))
     assert checkpoint.era == "ML-Agents 0.26 to 1.1"
-    assert checkpoint.trainer == (run if run in ("sac", "poca") else "ppo")
+    assert checkpoint.trainer == {"sac": "sac", "replay": "sac", "poca": "poca"}.get(run, "ppo")
     assert_gives(checkpoint, *recorded(FOLDER / run))
 
 

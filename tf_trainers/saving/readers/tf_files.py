@@ -7,10 +7,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from tf_trainers.errors import CheckpointError
-from tf_trainers.saving.checkpoint import ORIGINALS, Checkpoint, UnclearCheckpointError, read_variables, step_in_name
+from tf_trainers.saving.checkpoint import ORIGINALS, Checkpoint, UnclearCheckpointError, step_in_name
 from tf_trainers.saving.export.freezing import FROZEN, RAW
 from tf_trainers.saving.readers.tf_graph import GraphFacts, OldGraph, Variables
 from tf_trainers.saving.readers.tf_networks import interpret
+from tf_trainers.saving.variables import read_variables
 from tf_trainers.specs import BehaviorSpec
 
 logger = logging.getLogger(__name__)

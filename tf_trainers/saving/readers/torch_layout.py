@@ -3,8 +3,10 @@
 import re
 from functools import cached_property
 
+import attrs
 import numpy as np
 
+from tf_trainers.graph.body import BodyPlan
 from tf_trainers.settings import EncoderType
 
 Tensors = dict[str, np.ndarray]
@@ -83,6 +85,22 @@ class TorchNetwork:
             return EncoderType.RESNET
         first = self.tensors.get(f"{camera}.conv_layers.0.bias")
         return EncoderType.FULLY_CONNECTED if first is None else _BY_FILTERS[len(first)]
+
+    def plan(self, has_trunk: bool = False) -> BodyPlan:
+        """Vectors alone get the names that a new run would give them, so that another trainer can take the weights."""
+        has_trunk = has_trunk or bool(self.cameras or self.entities or self.hypernetwork)
+        plan = BodyPlan(
+            width=self.width,
+            normalize=any(self[f"{scope}.normalizer.running_mean"].size for scope in self.normalizers.values()),
+            image_encoder=self.image_encoder,
+            camera_layers=1,
+            vector_layers=0 if has_trunk else len(self.trunk),
+            trunk_layers=len(self.trunk) if has_trunk else 0,
+            memory_size=self.memory_size,
+            torch_images=True,
+            hypernetwork=bool(self.hypernetwork),
+        )
+        return attrs.evolve(plan, attention_width=self.attention_width or plan.attention_width)
 
     def camera_dense(self, camera: str) -> str:
         return f"{camera}.dense" if self.image_encoder == EncoderType.RESNET else f"{camera}.dense.0"

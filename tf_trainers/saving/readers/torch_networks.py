@@ -12,6 +12,7 @@ from tf_trainers.saving.checkpoint import Checkpoint, Releases
 from tf_trainers.saving.readers.torch_layout import Tensors, TorchNetwork
 from tf_trainers.saving.readers.torch_names import Converter
 from tf_trainers.saving.readers.torch_sensors import Sensors, find_sensors
+from tf_trainers.saving.readers.torch_signals import SIGNAL_MODULES, SignalReader
 from tf_trainers.specs import ActionSpec, BehaviorSpec
 
 Modules = dict[str, Tensors]
@@ -19,7 +20,7 @@ Modules = dict[str, Tensors]
 _POLICY, _CRITIC, _TARGET = "Policy", "Optimizer:critic", "Optimizer:target_network"
 _VALUE, _Q = "Optimizer:value_network", "Optimizer:q_network"
 _STEP = "global_step"
-MODULES = (_POLICY, _CRITIC, _TARGET, _VALUE, _Q, _STEP)  # The others hold Adam's averages and the reward models.
+MODULES = (_POLICY, _CRITIC, _TARGET, _VALUE, _Q, _STEP, *SIGNAL_MODULES)  # The others hold Adam's averages.
 
 
 def interpret(source: Path, modules: Modules, game: BehaviorSpec | None, models: Iterable[Path]) -> Checkpoint:
@@ -35,12 +36,16 @@ def interpret(source: Path, modules: Modules, game: BehaviorSpec | None, models:
         raise ValueError(f"its step is {step}")
 
     sensors = find_sensors(source, actor, game, models)
-    plan, converter = _plan(actor, actor), Converter(actor, sensors)
+    plan, converter = actor.plan(), Converter(actor, sensors)
     variables = converter.body(plan, "policy", "lstm_policy") | converter.action_heads("policy")
     if plan.normalize:
         variables |= converter.statistics()
     trainer = _trainer(modules)
     critic, critic_variables = _CRITICS[trainer](modules, actor, sensors)
+    releases = _releases(modules)
+    # After 0.22, PPO and POCA stored a continuous action as it was drawn, before its division by 3.
+    signals = SignalReader(sensors, actions, action_scale=1 if trainer == "sac" or releases.last == (0, 22) else 3)
+    signals.read(modules)
     architecture = Architecture(
         BehaviorSpec(sensors.specs, actions),
         plan,
@@ -51,14 +56,15 @@ def interpret(source: Path, modules: Modules, game: BehaviorSpec | None, models:
         clips_log_std=trainer == "sac",
         q_shares_encoders=False,
         imported=True,
+        signals=signals.plans,
     )
     return Checkpoint(
         source,
         architecture,
         step,
-        variables | critic_variables,
+        variables | critic_variables | signals.variables,
         trainer=trainer,
-        releases=_releases(modules),
+        releases=releases,
         split_is_known=sensors.split_is_known,
     )
 
@@ -77,25 +83,12 @@ def _releases(modules: Modules) -> Releases:
     return Releases((0, 25), (0, 25)) if _CRITIC in modules or _Q in modules else Releases((0, 23), (0, 24))
 
 
-def _plan(network: TorchNetwork, actor: TorchNetwork, has_trunk: bool = False) -> BodyPlan:
-    """Vectors alone get the names that a new run would give them, so that another trainer can take their weights."""
-    has_trunk = has_trunk or bool(network.cameras or network.entities or network.hypernetwork)
-    normalized = bool(network.normalizers and actor.vector_size)
+def _critic_plan(critic: TorchNetwork, actor: TorchNetwork, has_trunk: bool = False) -> BodyPlan:
+    plan = critic.plan(has_trunk)
     # From 0.25 to 0.27 a critic's normalizer kept its first values, and the critic learnt to live with that.
-    never_updated = normalized and network.normalized_steps == 1 < actor.normalized_steps
-    plan = BodyPlan(
-        width=network.width,
-        normalize=normalized and not never_updated,
-        image_encoder=network.image_encoder,
-        camera_layers=1,
-        vector_layers=0 if has_trunk else len(network.trunk),
-        trunk_layers=len(network.trunk) if has_trunk else 0,
-        memory_size=network.memory_size,
-        torch_images=True,
-        clip_vector=never_updated,
-        hypernetwork=bool(network.hypernetwork),
-    )
-    return attrs.evolve(plan, attention_width=network.attention_width or plan.attention_width)
+    if plan.normalize and critic.normalized_steps == 1 < actor.normalized_steps:
+        return attrs.evolve(plan, normalize=False, clip_vector=True)
+    return plan
 
 
 def _value_network(modules: Modules, name: str) -> TorchNetwork:
@@ -108,7 +101,7 @@ def _ppo_critic(modules: Modules, actor: TorchNetwork, sensors: Sensors) -> tupl
     if shared := Converter(actor, sensors).value_heads("critic"):
         return None, shared
     network = _value_network(modules, _CRITIC)
-    plan, converter = _plan(network, actor), Converter(network, sensors)
+    plan, converter = _critic_plan(network, actor), Converter(network, sensors)
     return plan, converter.body(plan, "critic", "critic/lstm") | converter.value_heads("critic")
 
 
@@ -120,7 +113,7 @@ def _sac_critics(modules: Modules, actor: TorchNetwork, sensors: Sensors) -> tup
         *((TorchNetwork(qs, f"{q}_network."), f"critic/q/{q}_encoding", q, f"{q}_encoder") for q in ("q1", "q2")),
     ]
     # All have the actor's shape, and copied its statistics before each update.
-    plan = _plan(actor, actor, has_trunk=True)
+    plan = actor.plan(has_trunk=True)
     variables: Tensors = {}
     for network, scope, name, trunk in networks:
         converter = Converter(network, sensors)
@@ -141,7 +134,7 @@ def _poca_critic(modules: Modules, actor: TorchNetwork, sensors: Sensors) -> tup
         variables["critic/most_members"] = np.array(network["_current_max_agents"].item(), np.float32)
     else:  # Before 0.28 the heads did not read the size of the group.
         heads |= {name: np.pad(kernel, [(0, 1), (0, 0)]) for name, kernel in heads.items() if kernel.ndim == 2}
-    return _plan(network, actor, has_trunk=True), variables | heads
+    return _critic_plan(network, actor, has_trunk=True), variables | heads
 
 
 _CRITICS = {"ppo": _ppo_critic, "sac": _sac_critics, "poca": _poca_critic}
