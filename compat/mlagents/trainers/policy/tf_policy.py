@@ -19,6 +19,7 @@ from mlagents_envs.base_env import BehaviorSpec, DecisionSteps
 from tf_trainers import specs
 from tf_trainers.demos import Demonstrations
 from tf_trainers.experience.steps import Steps
+from tf_trainers.graph.devices import Placement
 from tf_trainers.graph.rowwise import RowwiseFunction
 from tf_trainers.graph.tensorflow import Tensor, tf
 from tf_trainers.policy import tf_policy as core
@@ -73,12 +74,13 @@ class TFPolicy(Policy):
     def configured_architecture(self) -> Architecture:
         """The networks that a trainer with these settings would choose."""
         settings = self.trainer_settings
-        trainer: Any = object.__new__(_TRAINERS[settings.trainer_type])
+        kind: Any = _TRAINERS[settings.trainer_type]
+        trainer = object.__new__(kind)  # A whole one would build its networks.
         trainer.spec, trainer.settings, trainer.hyperparameters = self.spec, settings, settings.hyperparameters
         return trainer.create_architecture()
 
     def build(
-        self, architecture: Architecture, device: str | None = None, demonstrations: Demonstrations | None = None
+        self, architecture: Architecture, device: Placement | None = None, demonstrations: Demonstrations | None = None
     ) -> core.TFPolicy:
         if not architecture.imported:
             architecture = attrs.evolve(architecture, **self._switches)
