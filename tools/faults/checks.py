@@ -16,9 +16,11 @@ def newest_step(place: Path) -> int:
     return max((stem.step for stem in own_stems(run_folder(place) / BEHAVIOR)), default=0)
 
 
-def require_whole_checkpoints(place: Path) -> None:
-    """Every checkpoint that counts can be read, and is finite."""
+def require_whole_checkpoints(place: Path, damaged: Path | None = None) -> None:
+    """Every checkpoint that counts can be read, and is finite. `damaged` is one that was spoiled on purpose."""
     for stem in own_stems(run_folder(place) / BEHAVIOR):
+        if stem.path == damaged:
+            continue
         values = read_checkpoint(stem).variables.values()
         require(all(np.isfinite(value).all() for value in values), f"{stem.path} is not finite.")
 

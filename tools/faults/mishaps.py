@@ -29,6 +29,7 @@ from faults.runs import (
     train_in,
     wait_until,
 )
+from tf_trainers.saving.keeping import BEST
 from tf_trainers.saving.stems import stems_in
 from tf_trainers.unity import ports
 
@@ -38,7 +39,9 @@ _RARE_SAVES = {"checkpoint_interval": 10**6}  # So that only the ending can have
 
 
 @contextmanager
-def run(place: Path, setup: str, *, code: int, says: str, **options: Any) -> Iterator[Child]:
+def run(
+    place: Path, setup: str, *, code: int, says: str, damaged: Path | None = None, **options: Any
+) -> Iterator[Child]:
     """After the block the run has to end with that exit code and that message, and with its work saved."""
     options["changes"] = _RARE_SAVES | options.get("changes", {})
     with Child(partial(train_in, place, setup, **options), place / "output.txt") as child:
@@ -49,7 +52,7 @@ def run(place: Path, setup: str, *, code: int, says: str, **options: Any) -> Ite
     checks.require_no_debris(place)
     checks.require_matching_records(place)
     # In a child, so that this process never uses TensorFlow.
-    with Child(partial(checks.require_whole_checkpoints, place), place / "check.txt") as check:
+    with Child(partial(checks.require_whole_checkpoints, place, damaged), place / "check.txt") as check:
         require(check.exit_code() == 0, check.output())
 
 
@@ -174,7 +177,8 @@ def damaged_checkpoint(place: Path, setup: str) -> None:
         file.write_bytes(file.read_bytes()[:100])
     (run_folder(place) / "run_logs/training_status.json").write_text("{")
     changes = {"max_steps": 800, "checkpoint_interval": 200, "keep_checkpoints": 1}
-    with run(place, setup, code=0, says=f"Taking {before.path.name} instead", changes=changes):
+    best = newest.path.parent / BEST / newest.path.name  # It stays until it is beaten, since its model is still good.
+    with run(place, setup, code=0, says=f"Taking {before.path.name} instead", damaged=best, changes=changes):
         pass
 
 
