@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from tf_trainers.errors import GameError
 from tf_trainers.stats import Aggregation
 from tf_trainers.unity.eras import Era
-from tf_trainers.unity.side_channels import ENGINE, Frame, pack_frames, read_stat, unpack_frames
+from tf_trainers.unity.side_channels import ENGINE, Frame, constant_frame, pack_frames, read_stat, unpack_frames
 
 NUMBERED, MODERN = Era.parse("API-13"), Era.parse("1.5.0")
 FRAMES = [Frame(ENGINE, b"ab"), Frame(1000, b""), Frame(UUID(int=1), b"c")]
@@ -36,3 +36,8 @@ def test_any_bytes_are_read_whole_or_refused_by_name(numbers, rest, era):
         assert pack_frames(unpack_frames(data, era), era) == data
     with contextlib.suppress(GameError):
         assert len(read_stat(data)[0]) <= len(data) - 12
+
+
+def test_a_name_that_the_game_would_misread_is_refused():
+    with pytest.raises(GameError, match=r"ASCII.*'größe'"):
+        constant_frame("größe", 1, MODERN)

@@ -7,15 +7,17 @@ from tf_trainers.specs import ActionSpec
 from tf_trainers.unity.schema import delimited, varint
 
 _VECTOR, _CONTINUOUS, _DISCRETE = 1, 6, 7  # Fields of AgentAction.
+_INT32_DIGITS = 5
 
 
 class ActionWriter:
-    def __init__(self, spec: ActionSpec, typed: bool) -> None:
+    def __init__(self, spec: ActionSpec, typed: bool, digits: int = 0) -> None:
         """`typed` says that the game has a field for discrete actions, and does not read them as floats."""
         self._spec, self._typed = spec, typed
         # Protobuf reads a varint that is padded with zero groups, so every choice can take the same room.
-        self._digits = len(varint(max(spec.branches, default=1) - 1))
+        self._digits = digits or len(varint(max(spec.branches, default=1) - 1))
         branches = len(spec.branches)
+        self._is_narrow = typed and branches > 0 and self._digits < _INT32_DIGITS
         floats = bytes(4 * (spec.continuous if typed else spec.continuous + branches))
         choices = (b"\x80" * (self._digits - 1) + b"\0") * branches if typed else b""
         head = delimited(_CONTINUOUS if typed else _VECTOR, floats) if floats else b""
@@ -30,6 +32,10 @@ class ActionWriter:
 
     def write(self, actions: Actions, count: int, slots: list[int] | None = None) -> bytes:
         """A serialized AgentActions of `count` actions: the given ones at `slots` or throughout, zeros elsewhere."""
+        if self._is_narrow and np.count_nonzero(actions.discrete >> 7 * self._digits):
+            # A script may send a choice outside its branch, such as -1, which would run over into the next one.
+            unsigned = actions._replace(discrete=actions.discrete.astype(np.uint32))
+            return ActionWriter(self._spec, True, _INT32_DIGITS).write(unsigned, count, slots)
         rows = ... if slots is None else slots
         matrix = bytearray(self._blank * count)
         row_size, continuous, branches = len(self._blank), self._spec.continuous, len(self._spec.branches)

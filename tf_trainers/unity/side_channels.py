@@ -97,5 +97,7 @@ def read_stat(payload: bytes) -> tuple[str, float, Aggregation]:
 
 
 def _text(text: str) -> bytes:
+    if not text.isascii():  # The game would read question marks, and go on with the parameter's default.
+        raise GameError(f"Unity takes only ASCII in the name of an environment parameter. Rename {text!r}.")
     encoded = text.encode()
     return struct.pack("<i", len(encoded)) + encoded
