@@ -258,6 +258,15 @@ def test_the_mask_of_an_ending_is_ignored():
     assert rows(report(game, agent(1, done=True, forbidden=b"\1\1")).endings) == [(1, 0, 0)]
 
 
+def test_the_agents_of_a_long_message_are_counted_before_it_is_parsed(monkeypatch):
+    monkeypatch.setattr("tf_trainers.unity.records._LONG_PAYLOAD", 0)
+    monkeypatch.setattr(limits, "AGENTS", 2)
+    game = connect()
+    assert len(report(game, agent(1, text="x" * 20_000), agent(2)).decisions.agent_id) == 2
+    with pytest.raises(GameError, match="the agents in one message are outside the limit"):
+        report(game, agent(1, text="x" * 200), agent(2), agent(3))
+
+
 @pytest.mark.parametrize("limit", ["AGENTS", "BEHAVIORS", "ACTIONS", "DECODED_BYTES", "REPLY_BYTES"])
 def test_limits_are_enforced(limit, monkeypatch):
     def exchange():

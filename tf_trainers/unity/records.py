@@ -16,6 +16,7 @@ from tf_trainers.unity.eras import Era
 from tf_trainers.unity.sensors import describe_sensors
 
 _MergedInfos, _BriefInfos = schema.MESSAGES["MergedInfos"], schema.MESSAGES["BriefInfos"]
+_LONG_PAYLOAD = 4 * 2**20
 
 
 class ReadingError(GameError):
@@ -36,6 +37,7 @@ class RecordReader:
         self, brain: Brain, first_payload: bytes, era: Era, float_order: str = "auto", finite_only: bool = True
     ) -> None:
         self._brain, self._finite_only = brain, finite_only
+        self._refuse_a_flood(first_payload)
         records = schema.AgentInfos.FromString(first_payload).records
         if not records:
             raise self._unusable("the list of records is damaged")
@@ -51,7 +53,25 @@ class RecordReader:
         self._float_count = sum(counts)
         self._columns = [slice(stop - count, stop) for count, stop in zip(counts, accumulate(counts), strict=True)]
 
+    def _refuse_a_flood(self, payload: bytes) -> None:
+        """Parsed, tiny records take fifty times their size, so those of a long payload are counted first."""
+        if len(payload) < _LONG_PAYLOAD:
+            return
+        at = 0
+        for _ in range(limits.AGENTS):
+            size, digits = 0, payload[at + 1 : at + 6]  # A record is a tag, its size, and that many bytes.
+            for place, digit in enumerate(digits):
+                size |= (digit & 127) << 7 * place
+                at += 1
+                if digit < 128:
+                    break
+            at += 1 + size
+            if at >= len(payload):
+                return
+        raise self._unusable(f"the agents in one message are outside the limit of 1 to {limits.AGENTS:,}")
+
     def read(self, payload: bytes) -> Batch:
+        self._refuse_a_flood(payload)
         rows = _BriefInfos.FromString(payload).records
         count = len(rows)
         if not 0 < count <= limits.AGENTS:
