@@ -13,7 +13,7 @@ from mlagents_envs.views import StepsView
 from tf_trainers.games import Actions, Report
 from tf_trainers.specs import BehaviorId
 from tf_trainers.unity.conversation import Step
-from tf_trainers.unity.records import Batch
+from tf_trainers.unity.records import SentRecords
 from tf_trainers.unity.single import SingleGame
 
 
@@ -25,7 +25,7 @@ class Team:
         self.actions: ActionTuple | None = None
         self.take(None, None)
 
-    def take(self, report: Report | None, batch: Batch | None) -> None:
+    def take(self, report: Report | None, batch: SentRecords | None) -> None:
         self._decisions, self._endings = (report.decisions, report.endings) if report else (None, None)
         self._batch, self.actions = batch, None
         self._steps: tuple[DecisionSteps, TerminalSteps] | None = None

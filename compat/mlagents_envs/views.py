@@ -18,7 +18,7 @@ from mlagents_envs.base_env import (
 from tf_trainers import specs
 from tf_trainers.games import Records
 from tf_trainers.unity.eras import Era
-from tf_trainers.unity.records import Batch, RecordReader
+from tf_trainers.unity.records import RecordReader, SentRecords
 from tf_trainers.unity.sensors import WireSensor
 
 
@@ -80,7 +80,7 @@ class StepsView:
             records.group_reward.copy(),
         )
 
-    def batched(self, batch: Batch | None) -> BatchedStepResult:
+    def batched(self, batch: SentRecords | None) -> BatchedStepResult:
         if batch is None:
             return BatchedStepResult.empty(self.spec)
         records, done = batch

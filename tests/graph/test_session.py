@@ -102,3 +102,29 @@ def test_gradient_steps_equal_a_slow_loop(compiled, caplog):
     assert session.read()["w"] == pytest.approx(expected, rel=1e-5)
     assert stats == pytest.approx({"loss": np.mean(losses)}, rel=1e-5)
     assert not caplog.records
+
+
+@pytest.mark.parametrize("compiled", [True, False])
+def test_rehearsing_gradient_steps_changes_nothing_and_is_not_traced_again(compiled):
+    session, traces = Session(), []
+    with session.building():
+        weight = session.add_variable("w", np.float32(1))
+        descent = Descent(v1.train.GradientDescentOptimizer(1.0), [weight])
+
+    def step(batch):
+        traces.append(batch)
+        descent.minimize(loss := weight * batch[0])
+        return {"loss": loss}
+
+    steps = GradientSteps(session, step, compiled)
+    assert steps(lambda rows: np.ones(len(rows), np.float32), np.zeros((0, 1), int)) == {}
+    session.write({"w": 10})  # While the compiler may still be at work.
+    assert steps(lambda rows: np.ones(len(rows), np.float32), np.zeros((2, 1), int)) == {"loss": 9.5}
+    assert (session.read()["w"], len(traces)) == (8, 1)
+
+
+def test_what_fails_to_compile_in_the_background_runs_uncompiled(caplog):
+    function = Session().function(lambda x: [tf.strings.to_number(tf.strings.as_string(x))])
+    function.prepare(np.zeros(2, np.float32))
+    assert function(np.array([1, 2], np.float32))[0].tolist() == [1, 2]
+    assert "XLA cannot compile" in caplog.text

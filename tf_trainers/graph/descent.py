@@ -56,7 +56,7 @@ class GradientSteps:
     def __call__(self, gather: Callable[[np.ndarray], Any], batches: np.ndarray) -> dict[str, float]:
         """batches: [steps, B] row numbers. `gather` turns any number of row numbers into columns.
 
-        With 0 steps, it only compiles.
+        With 0 steps, it only starts to compile, in the background.
         """
         steps, batch_size = batches.shape
         if self._structure is None:
@@ -64,23 +64,24 @@ class GradientSteps:
             if self._compiled:
                 batch_bytes = sum(column.nbytes for column in tf.nest.flatten(self._structure))
                 self._per_call = int(np.clip(_MOST_BYTES // batch_bytes, 1, _MOST_STEPS))
-                self._call(self._structure, batch_size, steps=0)
         if not steps:
+            self._function.prepare(*self._arguments(self._structure, batch_size, steps=0))
             return {}
         chunks = np.split(batches, range(self._per_call, steps, self._per_call))
-        totals, made = [], 0
+        totals: list[np.ndarray] = []
+        made = 0
         for chunk in chunks:
-            totals.append(self._call(gather(chunk.ravel()), batch_size, len(chunk)))
+            totals += self._function(*self._arguments(gather(chunk.ravel()), batch_size, len(chunk)))
             made += len(chunk)
             if self._session.should_stop():  # Whoever asked may kill the process before a long update is over.
                 break
         means = np.stack(totals).sum(axis=0, dtype=np.float64) / made
         return {tag: float(mean) for tag, mean in zip(self._tags, means, strict=True)}
 
-    def _call(self, minibatches: Any, batch_size: int, steps: int) -> np.ndarray:
+    def _arguments(self, minibatches: Any, batch_size: int, steps: int) -> list[np.ndarray]:
         columns = [_stacked(column, batch_size, self._per_call) for column in tf.nest.flatten(minibatches)]
         # The first array's length tells one batch size from another; its value is the number of steps.
-        return self._function(np.full(batch_size, steps, np.int32), *columns)[0]
+        return [np.full(batch_size, steps, np.int32), *columns]
 
     def _steps(self, count: Tensor, *columns: Tensor) -> list[Tensor]:
         def statistics(index: Tensor) -> Tensor:

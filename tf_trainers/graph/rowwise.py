@@ -8,7 +8,7 @@ from tf_trainers.graph.session import Session
 from tf_trainers.graph.tensorflow import Tensor
 
 _MOST_BYTES = 4 << 20  # Of input per call. It bounds the memory that the activations take.
-MOST_ROWS = 2048
+_MOST_ROWS = 2048
 _FREE_ROWS = 16  # Up to here, a call takes about as long whatever its rows.
 
 
@@ -24,31 +24,34 @@ class RowwiseFunction:
         self._function = session.function(body, compiled)
         self._length = length
         self._sizes: set[int] = set()
-        self._largest = 0
 
     def __call__(self, *columns: np.ndarray) -> list[np.ndarray]:
         rows = len(columns[0])
         if rows in self._sizes:
             return self._function(*columns)
-        if not self._largest:
-            fitting = min(MOST_ROWS, _MOST_BYTES // sum(column[:1].nbytes for column in columns))
-            self._largest = max(fitting // self._length, 1) * self._length
-        pieces = -(-rows // self._largest)
-        size = self._largest if pieces > 1 else self._size_for(rows)
-        self._sizes.add(size)
+        size = self._size_for(rows, columns)
         results = [
             self._function(*(_padded(column[start : start + size], size) for column in columns))
             for start in range(0, rows, size)
         ]
-        return [(np.concatenate(parts) if pieces > 1 else parts[0])[:rows] for parts in zip(*results, strict=True)]
+        return [(np.concatenate(parts) if rows > size else parts[0])[:rows] for parts in zip(*results, strict=True)]
 
-    def _size_for(self, rows: int) -> int:
-        # Most games keep to the size that they start with, so that one is exact.
-        if not self._sizes:
-            return rows
-        sequences = max(rows // self._length, _FREE_ROWS)
-        rounded = min(self._length << (sequences - 1).bit_length(), self._largest)
-        return min((size for size in self._sizes if rows <= size <= 2 * rounded), default=rounded)
+    def prepare(self, rows: int, *columns: np.ndarray) -> None:
+        """Compiles in the background for a call of that many rows, which are like those of `columns`."""
+        size = self._size_for(rows, columns)
+        self._function.prepare(*(_padded(column[:1], size) for column in columns))
+
+    def _size_for(self, rows: int, columns: Sequence[np.ndarray]) -> int:
+        fitting = min(_MOST_ROWS, _MOST_BYTES // sum(column[:1].nbytes for column in columns))
+        largest = max(fitting // self._length, 1) * self._length
+        if rows >= largest or not self._sizes:  # Most games keep to the size that they start with, so that is exact.
+            size = min(rows, largest)
+        else:
+            sequences = max(rows // self._length, _FREE_ROWS)
+            rounded = min(self._length << (sequences - 1).bit_length(), largest)
+            size = min((size for size in self._sizes if rows <= size <= 2 * rounded), default=rounded)
+        self._sizes.add(size)
+        return size
 
 
 def _padded(column: np.ndarray, size: int) -> np.ndarray:

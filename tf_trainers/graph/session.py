@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
@@ -21,7 +22,8 @@ class Session:
     def __init__(self, seed: int = 0, device: str = CPU, optimized: bool = True) -> None:
         """device: holds all variables and runs all functions, since XLA reaches no variable on another.
 
-        optimized: whether TensorFlow rewrites the graph for speed, which does not pay if it runs only once.
+        optimized: whether TensorFlow rewrites the graph for speed, which does not pay if it runs only once,
+        or if XLA compiles it.
         """
         self.graph = tf.Graph()
         self.graph.seed = seed % 2**31
@@ -31,6 +33,7 @@ class Session:
         self._watchers: list[Changes] = []
         self.tf_session = _WatchedSession(self.graph, _config(device, optimized), self._watchers)
         self.should_stop: Callable[[], bool] = lambda: False  # Long work asks between calls.
+        self.background = ThreadPoolExecutor(1, "compiler")
         self._initial: dict[str, np.ndarray] = {}
         self._knobs: dict[str, tf.Variable] = {}
         self._setters: dict[str, tuple[Tensor, tf.Operation]] = {}
@@ -130,7 +133,8 @@ class Session:
             target=[operation.name for operation in targets],
         )
         options.run_options.inter_op_thread_pool = -1 if in_caller else 0
-        return prepare(options)
+        with self._building:  # The session takes in the graph as it stands, so no operation may be half made.
+            return prepare(options)
 
     def function(
         self, body: Callable[..., Sequence[Tensor]], compiled: bool = True, in_caller: bool = True
@@ -144,6 +148,7 @@ class Session:
         self._compiler_failed = True
 
     def close(self) -> None:
+        self.background.shutdown(cancel_futures=True)
         self._calls.clear()
         self._watchers.clear()
         self.tf_session.close()
@@ -188,13 +193,15 @@ class Function:
     def __init__(self, session: Session, body: Callable[..., Sequence[Tensor]], compiled: bool, in_caller: bool):
         self._session, self._body, self._compiled, self._in_caller = session, body, compiled, in_caller
         self._calls: dict[int, Call] = {}
+        self._prepared: dict[int, Future[Call]] = {}
 
     def __call__(self, *arrays: np.ndarray) -> list[np.ndarray]:
         length = len(arrays[0])
         if length in self._calls:
             return self._calls[length](*arrays)
         try:
-            call = self._build(arrays)
+            prepared = self._prepared.pop(length, None)
+            call = prepared.result() if prepared else self._link(*self._trace(arrays))
             results = call(*arrays)
         except (tf.errors.InvalidArgumentError, tf.errors.UnimplementedError, tf.errors.NotFoundError) as error:
             if not self._compiled:
@@ -207,10 +214,30 @@ class Function:
         release_freed_memory()
         return results
 
-    def _build(self, arrays: Sequence[np.ndarray]) -> Call:
+    def prepare(self, *arrays: np.ndarray) -> None:
+        """Gets ready in the background for a call of these shapes, which waits for it.
+
+        XLA compiles only by running, so a compiled body must change nothing when given these arrays.
+        """
+        if len(arrays[0]) in self._calls.keys() | self._prepared.keys():
+            return
+        graph = self._trace(arrays)  # Not in the background: it holds the GIL, and may draw random numbers.
+
+        def link_and_compile() -> Call:
+            call = self._link(*graph)
+            if self._compiled:
+                call(*arrays)
+                release_freed_memory()
+            return call
+
+        self._prepared[len(arrays[0])] = self._session.background.submit(link_and_compile)
+
+    def _trace(self, arrays: Sequence[np.ndarray]) -> tuple[list[Tensor], Sequence[Tensor]]:
         with self._session.building():
             feeds = [v1.placeholder(array.dtype, array.shape) for array in arrays]
-            fetches = tf.function(self._body, jit_compile=self._compiled, autograph=False)(*feeds)
+            return feeds, tf.function(self._body, jit_compile=self._compiled, autograph=False)(*feeds)
+
+    def _link(self, feeds: list[Tensor], fetches: Sequence[Tensor]) -> Call:
         call = self._session.make_call(feeds, fetches, in_caller=self._in_caller)
         if not (written := _written_variables(feeds[0].consumers()[0])):
             return call

@@ -44,6 +44,9 @@ def _collector_paused() -> Iterator[None]:
     try:
         yield
     finally:
+        if not gc.get_freeze_count():  # There and back, which makes them old without a look at any.
+            gc.freeze()
+            gc.unfreeze()
         if was_enabled:
             gc.enable()
 

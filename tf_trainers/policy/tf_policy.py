@@ -33,8 +33,8 @@ class TFPolicy(Policy):
         self.deterministic = deterministic
         self.placement = device if isinstance(device, Placement) else Placement.unmeasured(device)
         self.demonstrations = demonstrations or Demonstrations(self.spec)  # For whatever makes it imitate.
-        self.session = Session(seed, self.placement.learning)
         self.compiled = not architecture.has_convolutions  # XLA does nothing for convolutions.
+        self.session = Session(seed, self.placement.learning, optimized=not self.compiled)
         with self.session.building():
             self.networks = Networks(Weights(self.session), self.spec)
             self.actor = Actor(self.networks, architecture)

@@ -6,7 +6,7 @@ import numpy as np
 
 from tf_trainers.experience.sequences import Sequences
 from tf_trainers.experience.steps import Ending, Steps, take
-from tf_trainers.graph.rowwise import MOST_ROWS, RowwiseFunction
+from tf_trainers.graph.rowwise import RowwiseFunction
 from tf_trainers.graph.tensorflow import Tensor
 from tf_trainers.policy.tf_policy import TFPolicy
 
@@ -33,11 +33,10 @@ class Unroller:
             policy.session, lambda memory, *inputs: list(network(inputs, memory, span)), policy.compiled, span
         )
 
-    def compile(self, inputs: tuple[np.ndarray, ...], most_rows: int) -> tuple[np.ndarray, np.ndarray]:
-        """Prepares for calls of about that many rows by running on copies of one. Returns as a call does."""
-        rows = np.zeros(-(-min(most_rows, MOST_ROWS + 1) // self._span) * self._span, int)
-        memory = np.zeros((len(rows), self._memory_size), np.float32)
-        return self._function(memory, *take(inputs, rows))[0], memory
+    def prepare(self, inputs: tuple[np.ndarray, ...], most_rows: int) -> None:
+        """Compiles in the background for calls of about that many rows, which are like those of `inputs`."""
+        rows = -(-most_rows // self._span) * self._span
+        self._function.prepare(rows, np.zeros((1, self._memory_size), np.float32), *inputs)
 
     def __call__(self, steps: Steps, inputs: tuple[np.ndarray, ...]) -> tuple[np.ndarray, np.ndarray]:
         """The output for every row of `inputs`, closing rows included, and the memory going into each.

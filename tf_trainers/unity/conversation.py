@@ -13,7 +13,7 @@ from tf_trainers.unity.behavior import Behavior
 from tf_trainers.unity.brains import Brain, read_brain
 from tf_trainers.unity.episodes import Split
 from tf_trainers.unity.eras import Era
-from tf_trainers.unity.records import Batch, RecordReader
+from tf_trainers.unity.records import RecordReader, SentRecords
 from tf_trainers.unity.schema import Envelope, delimited
 from tf_trainers.unity.side_channels import Frame, pack_frames, unpack_frames
 
@@ -32,7 +32,7 @@ class Step(NamedTuple):
 
     reports: dict[BehaviorId, Report]
     frames: list[Frame]
-    batches: dict[str, Batch]  # The trainable behaviors' records as sent, by their names on the wire.
+    batches: dict[str, SentRecords]  # The trainable behaviors' records as sent, by their names on the wire.
     sent: Any  # The `Step` message itself, for `global_done`, untrained brains, text and memories.
 
 

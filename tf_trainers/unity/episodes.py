@@ -9,7 +9,7 @@ import numpy as np
 
 from tf_trainers.errors import GameError
 from tf_trainers.games import Records
-from tf_trainers.unity.records import Batch
+from tf_trainers.unity.records import SentRecords
 
 
 class Split(NamedTuple):
@@ -29,7 +29,7 @@ class TerminalRecords:
     def forget(self) -> None:
         self._playing.clear()
 
-    def split(self, batch: Batch) -> Split:
+    def split(self, batch: SentRecords) -> Split:
         records, playing = batch.records, self._playing
         ids = records.agent_id.tolist()
         if not np.count_nonzero(batch.done) and len(distinct := set(ids)) == len(ids):
@@ -82,7 +82,7 @@ class DoneFlags:
     def forget(self) -> None:
         self._recent, self._older = {}, {}
 
-    def split(self, batch: Batch) -> Split:
+    def split(self, batch: SentRecords) -> Split:
         records, endings = batch.records, None
         ids = records.agent_id.tolist()
         latest = dict.fromkeys(ids, records)

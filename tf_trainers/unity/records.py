@@ -23,7 +23,7 @@ class ReadingError(GameError):
     """An observation or a reward cannot be used."""
 
 
-class Batch(NamedTuple):
+class SentRecords(NamedTuple):
     """One behavior's records in the game's order. An agent may have several."""
 
     records: Records
@@ -70,7 +70,7 @@ class RecordReader:
                 return
         raise self._unusable(f"the agents in one message are outside the limit of 1 to {limits.AGENTS:,}")
 
-    def read(self, payload: bytes) -> Batch:
+    def read(self, payload: bytes) -> SentRecords:
         self._refuse_a_flood(payload)
         rows = _BriefInfos.FromString(payload).records
         count = len(rows)
@@ -92,7 +92,7 @@ class RecordReader:
             scalars.column("group_id", np.int32),
             self._rewards(scalars, "group_reward", ids),
         )
-        return Batch(records, scalars.column("done", np.bool_))
+        return SentRecords(records, scalars.column("done", np.bool_))
 
     def _observations(self, merged: Any, payload: bytes, ids: np.ndarray) -> tuple[np.ndarray, ...]:
         count = len(ids)

@@ -40,10 +40,10 @@ class POCATrainer(PPOTrainer):
             self.rehearse(Steps.zeros(self.spec, 1, self.policy.actor.memory_size, self._width))
 
     def update_policy(self, step: int) -> dict[str, float]:
-        if (width := max(steps.mates.width for steps in self._buffer)) > self._width:
+        if (width := max(steps.mates.width for steps in self.buffer)) > self._width:
             self._width = width
             self.optimizer.expect_new_shapes()
-        self._buffer[:] = [steps._replace(mates=steps.mates.widened(self._width)) for steps in self._buffer]
+        self.buffer[:] = [steps._replace(mates=steps.mates.widened(self._width)) for steps in self.buffer]
         return super().update_policy(step)
 
     def estimate(self, steps: Steps) -> Estimates:

@@ -34,29 +34,27 @@ class PPOTrainer(RLTrainer):
     ) -> None:
         assert isinstance(settings.hyperparameters, PPOSettings)
         self.hyperparameters = settings.hyperparameters
-        # A buffer smaller than a batch would allow no gradient step.
-        self._buffer_size = max(self.hyperparameters.buffer_size, self.hyperparameters.batch_size)
-        self._buffer: list[Steps] = []
+        self.buffer: list[Steps] = []
         self._buffered_sequences = 0
         self._signal_totals = EpisodeTotals()
         super().__init__(behavior_name, spec, settings, context)
         if context.training:
-            self.announce_buffer(self._buffer_size)
+            self.announce_buffer(self.hyperparameters.buffer_size)
             self.prepare()
 
     def prepare(self) -> None:
         self.rehearse(Steps.zeros(self.spec, 1, self.policy.actor.memory_size))
 
     def rehearse(self, steps: Steps) -> None:
-        """Compiles an update for rows like this one, so that the first real one does not freeze the game."""
-        if not (self.policy.compiled and self.hyperparameters.num_epoch):
+        """Has an update compiled for rows like this one, while the game plays."""
+        if not self.hyperparameters.num_epoch:
             return
         length = self.optimizer.sequence_length
-        inputs = self.optimizer.critic_inputs(steps)
-        _, critic_memory = self.optimizer.unroll_critic.compile(inputs, 2 * self._buffer_size)
+        critic_memory = np.zeros((1, self.optimizer.critic.memory_size), np.float32)
         returns = np.zeros((1, len(self.optimizer.reward_signals)), np.float32)
         no_batches = np.zeros((0, batch_rows(self.hyperparameters.batch_size, length)), int)
         self._train_on(Rollout(steps, returns[:, 0], returns, critic_memory), no_batches, self.step)
+        self.optimizer.unroll_critic.prepare(self.optimizer.critic_inputs(steps), 2 * self.hyperparameters.buffer_size)
 
     def create_architecture(self) -> Architecture:
         architecture = super().create_architecture()
@@ -70,18 +68,18 @@ class PPOTrainer(RLTrainer):
 
     @property
     def most_lag(self) -> int:
-        return self._buffer_size
+        return self.hyperparameters.buffer_size
 
     def steps_until_update(self) -> int:
         # As in the original, a short sequence takes a whole one's room, and the buffer has to overflow.
-        return self._buffer_size // self.optimizer.sequence_length + 1 - self._buffered_sequences
+        return self.hyperparameters.buffer_size // self.optimizer.sequence_length + 1 - self._buffered_sequences
 
     def add_experience(self, steps: Steps, step: int) -> None:
-        self._buffer.append(steps)
+        self.buffer.append(steps)
         self._buffered_sequences += len(Sequences.cut(steps, self.optimizer.sequence_length).start)
 
     def update_policy(self, step: int) -> dict[str, float]:
-        steps, length = drain(self._buffer), self.optimizer.sequence_length
+        steps, length = drain(self.buffer), self.optimizer.sequence_length
         self._buffered_sequences = 0
         rollout = self._evaluate(steps)
         if not self.hyperparameters.num_epoch:
@@ -92,7 +90,7 @@ class PPOTrainer(RLTrainer):
 
     def write_checkpoint(self, timed: bool) -> None:
         if not self.should_still_train:
-            self._buffer.clear()  # It will never fill, and the export can use its memory.
+            self.buffer.clear()  # It will never fill, and the export can use its memory.
             self._buffered_sequences = 0
         super().write_checkpoint(timed)
 

@@ -18,7 +18,7 @@ from tf_trainers.trainers.sac import losses
 from tf_trainers.trainers.sac.networks import Critics
 
 
-class Transitions(NamedTuple):
+class ReplaySample(NamedTuple):
     """Sampled rows of the replay buffer, with all that a gradient step needs besides."""
 
     steps: Steps
@@ -51,14 +51,14 @@ class SACOptimizer(TFOptimizer):
             self._critic_descent = self._descent("sac_value_opt", self.critics.variables)
         weights = self.session.read()
         self.session.write({copy.op.name: weights[source.op.name] for copy, source in self.critics.target_pairs})
-        self._unroll = Unroller(policy, self._remember, self.critics.memory_size, self.sequence_length)
+        self.unroll_critics = Unroller(policy, self._remember, self.critics.memory_size, self.sequence_length)
         self._gradient_steps = GradientSteps(self.session, self._gradient_step, policy.compiled)
 
     def with_critic_memory(self, steps: Steps) -> Experience:
         """Runs the critics' memory over new steps. Give each segment once, in order."""
         if not self.critics.memory_size:
             return Experience(steps, np.zeros((steps.rows, 0), np.float32))
-        return Experience(steps, self._unroll(steps, (steps.continuous, *steps.obs))[1])
+        return Experience(steps, self.unroll_critics(steps, (steps.continuous, *steps.obs))[1])
 
     def update(self, replay: Experience, batches: np.ndarray, step: int) -> dict[str, float]:
         """A gradient step on each minibatch of row numbers [steps, B]."""
@@ -72,15 +72,15 @@ class SACOptimizer(TFOptimizer):
         estimates = self.critics(obs, continuous, memory, length)
         return estimates.value, estimates.memory
 
-    def _gather(self, replay: Experience, rows: np.ndarray) -> Transitions:
+    def _gather(self, replay: Experience, rows: np.ndarray) -> ReplaySample:
         steps = replay.steps
         # Rewards are computed now, because a signal that learns has changed since these steps were played.
         rewards = np.stack([signal.rewards(steps, rows) for signal in self.reward_signals.values()], axis=1)
         noise = self._rng.standard_normal((len(rows), self._actions.continuous), np.float32)
         following = take((steps.obs, replay.critic_memory), steps.next_rows(rows))
-        return Transitions(*take(replay, rows), *following, rewards, noise)
+        return ReplaySample(*take(replay, rows), *following, rewards, noise)
 
-    def _gradient_step(self, batch: Transitions) -> dict[str, Tensor]:
+    def _gradient_step(self, batch: ReplaySample) -> dict[str, Tensor]:
         steps, actions, length = batch.steps, self._actions, self.sequence_length
         signals, valid = self.reward_signals.values(), batch.steps.acted
 

@@ -24,5 +24,5 @@ class PPOTrainer(RLTrainer):
     @property
     def update_buffer(self) -> AgentBuffer:
         """A copy of the steps that wait for the next update."""
-        waiting = self.core._buffer
+        waiting = self.core.buffer
         return to_buffer(concatenate(waiting)) if waiting else AgentBuffer()

@@ -27,4 +27,4 @@ class SACOptimizer(TFOptimizer):
         return stats
 
     def _values(self, steps: Steps) -> np.ndarray:
-        return self.core._unroll(steps, (steps.continuous, *steps.obs))[0]
+        return self.core.unroll_critics(steps, (steps.continuous, *steps.obs))[0]
