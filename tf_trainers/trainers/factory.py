@@ -37,4 +37,4 @@ class TrainerFactory:
             check_exportable(trainer.policy.architecture, context.package)
         if trainer.should_still_train and settings.network_settings.deterministic:
             logger.warning("%s trains with deterministic actions, so it explores nothing.", behavior_name)
-        return GhostTrainer(trainer, self.ghost_controller) if settings.self_play else trainer
+        return GhostTrainer(trainer, self.ghost_controller) if trainer.settings.self_play else trainer

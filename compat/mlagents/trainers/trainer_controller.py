@@ -15,12 +15,13 @@ from mlagents.trainers.environment_parameter_manager import EnvironmentParameter
 from mlagents.trainers.exception import UnityTrainerException
 from mlagents.trainers.stats import RegisteredWriters, StatsReporter
 from mlagents.trainers.trainer.trainer_factory import TrainerFactory
+from mlagents.trainers.training_status import GlobalTrainingStatus
 from tf_trainers.errors import CheckpointError
 from tf_trainers.files import clear_debris
 from tf_trainers.results import RunFolder
 from tf_trainers.results.aside import move_aside
 from tf_trainers.run import train, unity_games
-from tf_trainers.settings import RunOptions, TrainerSettings
+from tf_trainers.settings import RunOptions, TrainerSettings, TrainerType
 from tf_trainers.settings.loading import build_options
 
 
@@ -67,7 +68,7 @@ class TrainerController(Adapter):
             train(
                 options,
                 games=partial(_managed_games, env_manager) if env_manager else unity_games,
-                trainer_classes=dict.fromkeys(("ppo", "sac"), self._start_trainer),  # type: ignore[arg-type]
+                trainer_classes=dict.fromkeys(TrainerType, self._start_trainer),  # type: ignore[arg-type]
                 stats_writers=[RegisteredWriters(options.checkpoint_settings.write_path)],
                 rank=rank,
                 folder_class=RunFolder if self.run_options else _ScriptFolder,
@@ -79,6 +80,8 @@ class TrainerController(Adapter):
             self._advance_run = None
             for name in self.trainers:
                 StatsReporter.by_category.pop(name, None)
+            if (status := options.checkpoint_settings.run_logs_dir / "training_status.json").exists():
+                GlobalTrainingStatus.load_state(str(status))
 
     def advance(self, env_manager: EnvManager | None) -> int:
         """One step of the games, and any learning that is due. `start_learning` calls it."""

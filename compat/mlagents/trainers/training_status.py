@@ -27,9 +27,9 @@ class GlobalTrainingStatus:
 
     @classmethod
     def save_state(cls, path: str) -> None:
-        """What a run has written there is newer than what the script loaded before it, and stays."""
+        """Entries that only the file has stay. A run's own are loaded when it ends."""
         written = read_status(Path(path)) if Path(path).exists() else {}
-        write_file(Path(path), json.dumps(overlay(cls.saved_state, written), indent=4))
+        write_file(Path(path), json.dumps(overlay(written, cls.saved_state), indent=4))
 
     @classmethod
     def set_parameter_state(cls, category: str, key: StatusType, value: Any) -> None:

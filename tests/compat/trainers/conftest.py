@@ -72,7 +72,7 @@ def notebook(monkeypatch):
 @pytest.fixture
 def small():
     def small(kind="ppo", **changes):
-        learning = {"ppo": PPOSettings, "sac": SACSettings}[kind](batch_size=16, buffer_size=32, learning_rate=0.01)
+        learning = (SACSettings if kind == "sac" else PPOSettings)(batch_size=16, buffer_size=32, learning_rate=0.01)
         defaults = {"max_steps": 80, "summary_freq": 80}
         return TrainerSettings(kind, learning, NetworkSettings(hidden_units=8, num_layers=1), **defaults | changes)
 

@@ -12,6 +12,7 @@ from mlagents.trainers.environment_parameter_manager import EnvironmentParameter
 from mlagents.trainers.settings import RunOptions
 from mlagents.trainers.stats import StatsReporter, StatsSummary
 from mlagents.trainers.trainer import TrainerFactory
+from mlagents.trainers.training_status import GlobalTrainingStatus, StatusType
 from tf_trainers import renames
 from tf_trainers.settings import load_options
 
@@ -94,6 +95,14 @@ def test_reporters_of_one_category_share_their_values(notebook):
     assert StatsReporter("A").get_stats_summaries("x") == StatsSummary(mean=2, std=1, num=2)
     StatsReporter("A").write_stats(1)
     assert notebook.means == {"x": [2]}
+
+
+def test_a_status_that_is_saved_again_has_the_newer_values(tmp_path):
+    path = tmp_path / "status.json"
+    for lesson in 1, 2:
+        GlobalTrainingStatus.set_parameter_state("size", StatusType.LESSON_NUM, lesson)
+        GlobalTrainingStatus.save_state(path)
+    assert yaml.safe_load(path.read_text()) == {"size": {"lesson_num": 2}}
 
 
 def test_an_episode_counts_once_towards_a_lesson():

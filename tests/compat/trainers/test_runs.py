@@ -16,6 +16,8 @@ from mlagents.trainers.ghost.trainer import GhostTrainer
 from mlagents.trainers.model_saver.model_saver import BaseModelSaver
 from mlagents.trainers.model_saver.tf_model_saver import TFModelSaver
 from mlagents.trainers.optimizer.tf_optimizer import TFOptimizer
+from mlagents.trainers.poca.optimizer_tf import POCAOptimizer
+from mlagents.trainers.poca.trainer import POCATrainer
 from mlagents.trainers.policy.checkpoint_manager import ModelCheckpointManager
 from mlagents.trainers.policy.tf_policy import TFPolicy
 from mlagents.trainers.ppo.optimizer_tf import PPOOptimizer
@@ -28,6 +30,7 @@ from mlagents.trainers.subprocess_env_manager import SubprocessEnvManager
 from mlagents.trainers.trainer import trainer_factory
 from mlagents.trainers.trainer.rl_trainer import RLTrainer
 from mlagents.trainers.trainer_controller import TrainerController
+from mlagents.trainers.training_status import GlobalTrainingStatus, StatusType
 from mlagents_envs.base_env import DecisionSteps
 from tf_trainers import sandbox
 from tf_trainers.graph.tensorflow import v1
@@ -88,7 +91,8 @@ def test_a_python_environment_learns_resumes_and_leaves_the_scripts_files_alone(
 
 
 @pytest.mark.parametrize(
-    ("kind", "trainer_class", "optimizer_class"), [("ppo", PPOTrainer, PPOOptimizer), ("sac", SACTrainer, SACOptimizer)]
+    ("kind", "trainer_class", "optimizer_class"),
+    [("ppo", PPOTrainer, PPOOptimizer), ("sac", SACTrainer, SACOptimizer), ("poca", POCATrainer, POCAOptimizer)],
 )
 def test_a_subclass_decides_what_trains(learn, small, saver, monkeypatch, kind, trainer_class, optimizer_class):
     class Frozen(optimizer_class):
@@ -122,6 +126,7 @@ def test_several_environments_get_their_lessons(learn, small, saver, signs):
     manager.close()
     assert counts == [2] * 6  # A reset, then 80 steps of 16 agents.
     assert course.get_current_lesson_number() == {"size": 1}
+    assert GlobalTrainingStatus.get_parameter_state("size", StatusType.LESSON_NUM) == 1
     assert all(len(worker.parameters.message_queue) == 2 and worker.env.closed for worker in manager.workers)
     assert not np.array_equal(trainer.policy.get_weights()[0], saver.first_weights[0])
 
