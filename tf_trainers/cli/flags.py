@@ -8,7 +8,7 @@ import attrs
 
 from tf_trainers import __version__
 from tf_trainers.settings import RunOptions
-from tf_trainers.settings.fields import Choice
+from tf_trainers.settings.fields import TextEnum
 from tf_trainers.settings.loading import FIRST_PORT, flag_fields
 
 _GROUPS = {
@@ -68,7 +68,7 @@ def _describe(field: "attrs.Attribute[Any]") -> dict[str, Any]:
     if field.type == list[str] | None:
         return {"nargs": argparse.REMAINDER, "help": meaning}
     described: dict[str, Any] = {"help": meaning if default is None else f"{meaning} Default: {default}."}
-    if isinstance(default, Choice):
+    if isinstance(default, TextEnum):
         return described | {"metavar": "|".join(type(default))}
     if field.type in (int, float, int | None):
         return described | {"metavar": "N"}

@@ -5,13 +5,13 @@ from typing import Any, ClassVar
 from attrs import Factory, define, field
 
 from tf_trainers.errors import ConfigError
-from tf_trainers.settings.fields import FRACTION, NOT_NEGATIVE, POSITIVE, Choice
+from tf_trainers.settings.fields import FRACTION, NOT_NEGATIVE, POSITIVE, TextEnum
 from tf_trainers.settings.plain import Exportable
 
 SIGNAL_WIDTH = 64
 
 
-class TrainerType(Choice):
+class TrainerType(TextEnum):
     PPO = "ppo"
     SAC = "sac"
     POCA = "poca"
@@ -20,7 +20,7 @@ class TrainerType(Choice):
         return SACSettings if self is TrainerType.SAC else PPOSettings
 
 
-class RewardSignalType(Choice):
+class RewardSignalType(TextEnum):
     EXTRINSIC = "extrinsic"
     GAIL = "gail"
     CURIOSITY = "curiosity"
@@ -31,7 +31,7 @@ class RewardSignalType(Choice):
         return intrinsic.get(self.value, RewardSignalSettings)
 
 
-class EncoderType(Choice):
+class EncoderType(TextEnum):
     SIMPLE = "simple"
     NATURE_CNN = "nature_cnn"
     RESNET = "resnet"
@@ -39,12 +39,12 @@ class EncoderType(Choice):
     FULLY_CONNECTED = "fully_connected"
 
 
-class ScheduleType(Choice):
+class ScheduleType(TextEnum):
     CONSTANT = "constant"
     LINEAR = "linear"
 
 
-class ConditioningType(Choice):
+class ConditioningType(TextEnum):
     HYPER = "hyper"
     NONE = "none"
 

@@ -9,7 +9,7 @@ import attrs
 from tf_trainers.errors import ConfigError
 
 
-class Choice(str, Enum):
+class TextEnum(str, Enum):
     """An enum whose members compare, hash and print as their text."""
 
     def __str__(self) -> str:

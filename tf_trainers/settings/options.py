@@ -11,12 +11,12 @@ from attrs import define, field
 
 from tf_trainers.errors import ConfigError
 from tf_trainers.settings.behavior import TrainerSettings
-from tf_trainers.settings.fields import NOT_NEGATIVE, POSITIVE, Choice, Range, flag
+from tf_trainers.settings.fields import NOT_NEGATIVE, POSITIVE, Range, TextEnum, flag
 from tf_trainers.settings.parameters import EnvironmentParameterSettings
 from tf_trainers.settings.plain import Data, Exportable
 
 
-class ImageFloatOrder(Choice):
+class ImageFloatOrder(TextEnum):
     AUTO = "auto"
     HWC = "hwc"
     CHW = "chw"

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, ClassVar
 from attrs import define, field
 
 from tf_trainers.errors import ConfigError
-from tf_trainers.settings.fields import NOT_NEGATIVE, Choice
+from tf_trainers.settings.fields import NOT_NEGATIVE, TextEnum
 
 if TYPE_CHECKING:
     from numpy.random import Generator
@@ -82,7 +82,7 @@ class MultiRangeUniformSettings(ParameterRandomizationSettings):
 Sampler = ConstantSettings | UniformSettings | GaussianSettings | MultiRangeUniformSettings
 
 
-class MeasureType(Choice):
+class MeasureType(TextEnum):
     PROGRESS = "progress"
     REWARD = "reward"
     ELO = "elo"

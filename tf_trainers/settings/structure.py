@@ -21,7 +21,7 @@ from tf_trainers.settings.behavior import (
     TrainerSettings,
     TrainerType,
 )
-from tf_trainers.settings.fields import Choice
+from tf_trainers.settings.fields import TextEnum
 from tf_trainers.settings.options import RunOptions
 from tf_trainers.settings.parameters import (
     CompletionCriteriaSettings,
@@ -187,7 +187,7 @@ def _make_converter() -> cattrs.Converter:
     converter = cattrs.Converter(detailed_validation=False)
     for kind in _SCALARS:
         converter.register_structure_hook(kind, lambda value, kind: _SCALARS[kind](value))
-    converter.register_structure_hook(Choice, as_choice)
+    converter.register_structure_hook(TextEnum, as_choice)
     hooks: list[tuple[Any, Any]] = [  # A later hook wins over an earlier one.
         (attrs.has, _settings),
         (lambda kind: get_origin(kind) is list, lambda v, kind: [structure(i, *get_args(kind)) for i in as_list(v)]),
