@@ -9,8 +9,8 @@ import yaml
 
 from tf_trainers.errors import CheckpointError, DivergenceError, ExportError
 from tf_trainers.saving import model_saver
-from tf_trainers.saving.checkpoint import stems_in
 from tf_trainers.saving.loading import open_checkpoint
+from tf_trainers.saving.stems import stems_in
 from tf_trainers.stats import StatsWriter, read_curve
 from tf_trainers.trainers import rl_trainer
 from tf_trainers.trainers.ppo.trainer import PPOTrainer

@@ -3,7 +3,6 @@
 import copy
 import logging
 import os
-import random
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
@@ -65,8 +64,7 @@ def train(
     With `distributed`, every rank calls this, and all but rank 0 use only `games` and return no results.
     """
     options = _read_options(config, flags)
-    if options.env_settings.seed == -1:
-        options.env_settings.seed = random.SystemRandom().randrange(10_000)
+    options.env_settings.seed = options.env_settings.chosen_seed()
     timers = Timers()
     results: dict[str, BehaviorResult] = {}
     with console_logging(options.debug), ExitStack() as held:

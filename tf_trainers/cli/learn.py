@@ -62,8 +62,11 @@ def _run_one(options: RunOptions, index: int) -> None:
     from tf_trainers.run import train
 
     options.checkpoint_settings.run_id += f"-{index}"
-    if options.env_settings.base_port:
-        options.env_settings.base_port += index * options.env_settings.num_envs
+    env = options.env_settings
+    if env.base_port:
+        env.base_port += index * env.num_envs
+    if env.seed != -1:
+        env.seed = (env.seed + index * env.num_envs) % 2**31
     with errors_reported():
         train(options)
 

@@ -39,6 +39,7 @@ def linked(world: World, patience: float) -> Iterator[Link]:
     except Exception as error:
         if not world.rank:
             raise
+        logger.debug("Rank %d is leaving.", world.rank, exc_info=True)
         goodbye = _goodbye_for(error)
     finally:
         missing = link.close(goodbye)

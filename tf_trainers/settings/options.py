@@ -2,6 +2,7 @@
 
 # ruff: noqa: RUF009  (`flag` makes an attrs field, not a shared default.)
 
+import random
 import re
 from argparse import Namespace
 from collections import defaultdict
@@ -82,6 +83,10 @@ class EnvironmentSettings:
     image_float_order: ImageFloatOrder = flag(ImageFloatOrder.AUTO, "The layout of uncompressed camera images.")
     unity_package: str | None = flag(None, "Export models for this package, not the game's own.", check=_is_version)
     resampling_interval: int | None = field(default=None, validator=POSITIVE)  # Ticks between draws of samplers.
+
+    def chosen_seed(self) -> int:
+        """The seed, or for -1 a new one."""
+        return random.SystemRandom().randrange(10_000) if self.seed == -1 else self.seed
 
 
 @define

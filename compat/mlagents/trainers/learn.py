@@ -2,7 +2,6 @@
 
 import copy
 import json
-import random
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -47,8 +46,7 @@ def run_cli(options: RunOptions) -> None:
     if options.num_runs > 1:
         run_all(options)
     else:
-        seed = options.env_settings.seed
-        run_training(random.SystemRandom().randrange(10_000) if seed == -1 else seed, options)
+        run_training(options.env_settings.chosen_seed(), options)
 
 
 def run_training(run_seed: int, options: Any, num_areas: Any = None, process_queue: Any = None) -> None:
