@@ -43,7 +43,7 @@ class Teams:
     """Those that have appeared. All of one behavior have to agree on its sensors and actions."""
 
     def __init__(self) -> None:
-        self._specs: dict[str, BehaviorSpec] = {}
+        self._specs: dict[str, tuple[BehaviorSpec, str]] = {}  # With where each was first seen.
         self._seen: set[tuple[int, BehaviorId]] = set()  # By game.
 
     def newcomers(self, tick: Tick) -> list[BehaviorId]:
@@ -54,11 +54,11 @@ class Teams:
         return teams
 
     def check(self, team: BehaviorId, spec: BehaviorSpec, place: str) -> None:
-        known = self._specs.setdefault(team.name, spec)
+        known, first_place = self._specs.setdefault(team.name, (spec, place))
         if _layout(spec) != _layout(known):
             raise GameError(
                 f"The behavior {team.name!r} has different sensors or actions on team {team.team} of {place} "
-                f"({spec}) than before ({known}). Agents that differ need different behavior names."
+                f"({spec}) than before in {first_place} ({known}). Agents that differ need different behavior names."
             )
 
 

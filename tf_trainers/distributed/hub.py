@@ -121,6 +121,8 @@ class Hub(Behaviors):
             learner.stats.add_stat(STEPS_AHEAD, play.actions)
             learner.stats.add_stat(UPDATES_BEHIND, learner.updates - briefing.updates[name])
         if play.steps.rows or play.counted:
+            if learner.player.uncounted_steps:  # Left waiting, rank 0's own would overfill the buffer later.
+                self.absorb(name, *learner.player.take(), of_this_lesson=True)
             for steps, count in portions(play, learner):
                 self.absorb(name, steps, count, of_this_lesson=briefing.lessons == self.curriculum.lessons())
 

@@ -73,6 +73,10 @@ class Deputy:
         self._step = step
         return Play(steps, counted, actions, vars(self._ghost.take_tally()) if self._ghost else None)
 
+    def finish(self, step: int) -> None:
+        self.hand_in(step)
+        self._summaries.finish(step)
+
     def hear(self, news: News, is_new_turn: bool) -> None:
         self._finished = news.finished
         if news.weights:
@@ -135,7 +139,7 @@ class Outpost:
         message = next_message(self._link, self._should_stop, wait)
         if isinstance(message, Stop):
             for name, deputy in self.trainers.items():
-                deputy.hand_in(message.steps[name])  # For the last console line.
+                deputy.finish(message.steps[name])
             raise GameStopped("The run has ended.")
         if message:
             plays = {name: deputy.hand_in(message.news[name].step) for name, deputy in self.trainers.items()}
