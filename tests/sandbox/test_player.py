@@ -241,6 +241,13 @@ def test_compressed_cameras(options, capabilities, shape, files, mapping):
     assert read_varints(joined(sensor, 5)) == mapping
 
 
+def test_cameras_are_repeated_and_blended_with_a_backdrop(tmp_path):
+    Image.new("RGB", (5, 5), (200, 100, 0)).save(tmp_path / "photo.png")
+    record, pixels = first_picture(f"--cameras 3 --backdrop {tmp_path / 'photo.png'}")
+    sent = [np.asarray(Image.open(io.BytesIO(joined(parse(sensor), 3)))) for sensor in record[13]]
+    assert np.array_equal(sent, [pixels // 2 + [100, 50, 0]] * 3)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -47,9 +47,9 @@ class GradientSteps:
     """
 
     def __init__(self, session: Session, step: Callable[[Any], Mapping[str, Tensor]], compiled: bool) -> None:
-        self._session, self._step, self._compiled = session, step, compiled
+        self._session, self.step, self._compiled = session, step, compiled
         self._function = session.function(self._steps, compiled, in_caller=compiled)
-        self._structure: Any = None
+        self.example: Any = None  # A minibatch, once one has been gathered.
         self._tags: list[str] = []
         self._per_call = 1
 
@@ -59,13 +59,13 @@ class GradientSteps:
         With 0 steps, it only starts to compile, in the background.
         """
         steps, batch_size = batches.shape
-        if self._structure is None:
-            self._structure = gather(np.zeros(batch_size, int))
+        if self.example is None:
+            self.example = gather(np.zeros(batch_size, int))
             if self._compiled:
-                batch_bytes = sum(column.nbytes for column in tf.nest.flatten(self._structure))
+                batch_bytes = sum(column.nbytes for column in tf.nest.flatten(self.example))
                 self._per_call = int(np.clip(_MOST_BYTES // batch_bytes, 1, _MOST_STEPS))
         if not steps:
-            self._function.prepare(*self._arguments(self._structure, batch_size, steps=0))
+            self._function.prepare(*self._arguments(self.example, batch_size, steps=0))
             return {}
         chunks = np.split(batches, range(self._per_call, steps, self._per_call))
         totals: list[np.ndarray] = []
@@ -85,8 +85,8 @@ class GradientSteps:
 
     def _steps(self, count: Tensor, *columns: Tensor) -> list[Tensor]:
         def statistics(index: Tensor) -> Tensor:
-            batch = tf.nest.pack_sequence_as(self._structure, [column[index] for column in columns])
-            by_tag = self._step(batch)
+            batch = tf.nest.pack_sequence_as(self.example, [column[index] for column in columns])
+            by_tag = self.step(batch)
             self._tags = list(by_tag)
             return tf.stack(list(by_tag.values()))
 

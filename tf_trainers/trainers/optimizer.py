@@ -2,7 +2,11 @@
 
 from typing import Any
 
+import numpy as np
+
 from tf_trainers.cloning import BCModule
+from tf_trainers.experience.steps import Steps
+from tf_trainers.graph.descent import GradientSteps
 from tf_trainers.graph.tensorflow import Tensor, v1
 from tf_trainers.policy.tf_policy import TFPolicy
 from tf_trainers.rewards import create_reward_signal
@@ -18,6 +22,8 @@ def scheduled(schedule: ScheduleType, start: float, floor: float, progress: floa
 
 class TFOptimizer:
     """Adds to its policy's graph all that only learning needs."""
+
+    gradient_steps: GradientSteps
 
     def __init__(self, policy: TFPolicy, settings: TrainerSettings) -> None:
         self.policy, self.settings, self.session = policy, settings, policy.session
@@ -39,6 +45,11 @@ class TFOptimizer:
     def create_optimizer_op(cls, learning_rate: Tensor, name: str = "Adam") -> Any:
         """The only source of optimizers. Override it to train with another `tf.train` optimizer."""
         return v1.train.AdamOptimizer(learning_rate=learning_rate, name=name)
+
+    def rewards(self, steps: Steps, rows: np.ndarray | None = None) -> np.ndarray:
+        """[rows, signals]: what each signal pays now, by default for every row."""
+        rows = np.arange(steps.rows) if rows is None else rows
+        return np.stack([signal.rewards(steps, rows) for signal in self.reward_signals.values()], axis=1)
 
     def set_learning_rate(self, step: int) -> dict[str, float]:
         hyperparameters = self.settings.hyperparameters

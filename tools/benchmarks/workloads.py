@@ -55,7 +55,10 @@ def _variant(configs: str, game: str, steps: int, flags: str = "", demo: str = "
     return Workload(configs, game, flags, {"max_steps": steps, **changes}, demo)
 
 
-_SOON: Settings = {"hyperparameters": {"buffer_size": 2048}, "time_horizon": 64}  # So that a short run has several updates.
+_SOON: Settings = {
+    "hyperparameters": {"buffer_size": 2048},
+    "time_horizon": 64,
+}  # So that a short run has several updates.
 _MEMORY = {"memory": {"sequence_length": 16, "memory_size": 128}}
 _SAC: Settings = {"trainer_type": "sac", "hyperparameters": {"buffer_size": 50_000, "steps_per_update": 10}}
 _FIVE = "balance,pick,recall,maze,signal"

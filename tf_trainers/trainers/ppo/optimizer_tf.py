@@ -37,7 +37,7 @@ class PPOOptimizer(TFOptimizer):
             self.tf_optimizer_op = self.create_optimizer_op(self.learning_rate)
             self._descent = Descent(self.tf_optimizer_op, [*policy.actor.variables, *self.critic.variables])
         self.unroll_critic = Unroller(policy, self.critic, self.critic.memory_size, self.sequence_length)
-        self._gradient_steps = GradientSteps(self.session, self._gradient_step, policy.compiled)
+        self.gradient_steps = GradientSteps(self.session, self._gradient_step, policy.compiled)
 
     def create_critic(self) -> Critic:
         plan, networks = self.policy.architecture.critic, self.policy.networks
@@ -49,7 +49,7 @@ class PPOOptimizer(TFOptimizer):
 
     def expect_new_shapes(self) -> None:
         self.unroll_critic.expect_new_shapes()
-        self._gradient_steps = GradientSteps(self.session, self._gradient_step, self.policy.compiled)
+        self.gradient_steps = GradientSteps(self.session, self._gradient_step, self.policy.compiled)
 
     def update(self, rollout: Rollout, batches: np.ndarray, step: int) -> dict[str, float]:
         """A gradient step on each minibatch of row numbers [steps, B]."""
@@ -58,7 +58,7 @@ class PPOOptimizer(TFOptimizer):
         beta = scheduled(settings.beta_schedule, settings.beta, 1e-5, progress)
         self.session.write({"epsilon": epsilon, "beta": beta})
         stats = self.set_learning_rate(step) | {"Policy/Epsilon": epsilon, "Policy/Beta": beta}
-        return stats | self._gradient_steps(lambda rows: take(rollout, rows), batches)
+        return stats | self.gradient_steps(lambda rows: take(rollout, rows), batches)
 
     def _gradient_step(self, batch: Rollout) -> dict[str, Tensor]:
         steps, actor = batch.steps, self.policy.actor

@@ -108,7 +108,7 @@ class PPOTrainer(RLTrainer):
         """The critic and the signals do not change between updates, so the whole buffer is scored at once."""
         signals = list(self.optimizer.reward_signals.values())
         values, baselines, critic_memory, ended = self.estimate(steps)
-        rewards = np.stack([signal.rewards(steps, np.arange(steps.rows)) for signal in signals], axis=1)
+        rewards = self.optimizer.rewards(steps)
         _, episode_rewards = self._signal_totals.add(steps, rewards)
         gains = np.empty_like(values)
         for n, signal in enumerate(signals):

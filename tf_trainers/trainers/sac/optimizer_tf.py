@@ -52,7 +52,7 @@ class SACOptimizer(TFOptimizer):
         weights = self.session.read()
         self.session.write({copy.op.name: weights[source.op.name] for copy, source in self.critics.target_pairs})
         self.unroll_critics = Unroller(policy, self._remember, self.critics.memory_size, self.sequence_length)
-        self._gradient_steps = GradientSteps(self.session, self._gradient_step, policy.compiled)
+        self.gradient_steps = GradientSteps(self.session, self._gradient_step, policy.compiled)
 
     def with_critic_memory(self, steps: Steps) -> Experience:
         """Runs the critics' memory over new steps. Give each segment once, in order."""
@@ -62,7 +62,7 @@ class SACOptimizer(TFOptimizer):
 
     def update(self, replay: Experience, batches: np.ndarray, step: int) -> dict[str, float]:
         """A gradient step on each minibatch of row numbers [steps, B]."""
-        return self.set_learning_rate(step) | self._gradient_steps(lambda rows: self._gather(replay, rows), batches)
+        return self.set_learning_rate(step) | self.gradient_steps(lambda rows: self._gather(replay, rows), batches)
 
     def _descent(self, name: str, variables: Sequence[tf.Variable]) -> Descent:
         return Descent(self.create_optimizer_op(self.learning_rate, name=name), variables, name)
@@ -75,7 +75,7 @@ class SACOptimizer(TFOptimizer):
     def _gather(self, replay: Experience, rows: np.ndarray) -> ReplaySample:
         steps = replay.steps
         # Rewards are computed now, because a signal that learns has changed since these steps were played.
-        rewards = np.stack([signal.rewards(steps, rows) for signal in self.reward_signals.values()], axis=1)
+        rewards = self.rewards(steps, rows)
         noise = self._rng.standard_normal((len(rows), self._actions.continuous), np.float32)
         following = take((steps.obs, replay.critic_memory), steps.next_rows(rows))
         return ReplaySample(*take(replay, rows), *following, rewards, noise)
