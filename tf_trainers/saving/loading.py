@@ -25,6 +25,7 @@ _PARTS = {
     "the entropy coefficient": ("log_ent_coef",),
     "curiosity": ("curiosity/",),
     "GAIL": ("GAIL_model/",),
+    "RND": ("rnd/",),
 }
 
 

@@ -2,15 +2,18 @@ import subprocess
 import sys
 
 import numpy as np
+import onnx
 import pytest
 
 from tests.sample_policies import SAMPLES, architecture, policy_answers, sample_inputs, sample_policy
+from tests.torch_runs import FOLDER as TORCH_FOLDER
 from tf_trainers.errors import ExportError
 from tf_trainers.experience.batch import Agents, Batch
 from tf_trainers.games import Records
 from tf_trainers.saving.export import export_model
 from tf_trainers.saving.export.check import random_inputs
 from tf_trainers.saving.export.runner import OnnxPolicy
+from tf_trainers.specs import ActionSpec, BehaviorSpec, SensorSpec
 
 both_versions = pytest.mark.parametrize("package", [(1, 9, 1), (3, 0, 0)], ids=["version-2", "version-3"])
 
@@ -114,3 +117,27 @@ def test_it_plays_the_models_of_unitys_own_trainer(run, game, corpus):
     choice = OnnxPolicy(path, game.spec).act(Batch(None, agents([1, 2, 3], obs, allowed)))
     assert choice.continuous.shape == (3, actions.continuous)
     assert np.take_along_axis(allowed, choice.discrete + [start for start, _ in actions.branch_bounds], axis=1).all()
+
+
+def as_of_0_23(source, path):
+    """Takes out what later releases added: the turn of the memory's axes, its name, and its way out."""
+    model = onnx.load(source)
+    graph = model.graph
+    [turn] = [node for node in graph.node if "recurrent_in" in node.input]
+    graph.node.remove(turn)
+    for node in graph.node:
+        node.input[:] = ["memories" if name == turn.output[0] else name for name in node.input]
+    next(each for each in graph.input if each.name == "recurrent_in").name = "memories"
+    graph.output.remove(next(each for each in graph.output if each.name == "recurrent_out"))
+    graph.node.remove(next(node for node in graph.node if "recurrent_out" in node.output))
+    onnx.save(model, path)
+    return path
+
+
+def test_an_early_pytorch_model_carries_its_memory_for_several_agents(tmp_path):
+    source = TORCH_FOLDER / "memory" / "Recall.onnx"
+    spec = BehaviorSpec((SensorSpec((36,)), SensorSpec((1,))), ActionSpec(branches=(2,)))
+    rng = np.random.default_rng(0)
+    inputs = (rng.random((3, 36)), rng.random((3, 1))), np.ones((3, 2), bool), rng.random((3, 16))
+    early, late = (OnnxPolicy(path, spec).choose(*inputs)[1] for path in (as_of_0_23(source, tmp_path / "a"), source))
+    np.testing.assert_array_equal(early, late)

@@ -15,6 +15,7 @@ from tf_trainers.saving.export.model_file import action_sizes, camera_numbers, d
 from tf_trainers.specs import BehaviorSpec
 
 _TYPES = {"tensor(float)": np.float32, "tensor(int32)": np.int32, "tensor(int64)": np.int64}
+_MEMORY_IN = {tensors.MEMORY_IN, tensors.OLD_MEMORY_IN}
 
 
 class OnnxPolicy(Policy):
@@ -28,6 +29,7 @@ class OnnxPolicy(Policy):
         model = load_onnx(path)
         try:
             self.file = describe_onnx(model)
+            _mend_torch_memory(model)
             self.logit_names = [plain_name(name) for name in _expose_logits(model)] if expose_logits else []
             if deterministic and not any(name.startswith(tensors.DETERMINISTIC) for name in self.file.outputs):
                 _remove_chance(model)
@@ -67,7 +69,7 @@ class OnnxPolicy(Policy):
         feeds = {
             tensors.MASKS: allowed,
             tensors.EPSILON: epsilon,
-            tensors.MEMORY_IN: state.reshape(len(state), *self.file.inputs.get(tensors.MEMORY_IN, [self._state_size])),
+            **{name: state.reshape(len(state), *self.file.inputs[name]) for name in _MEMORY_IN & {*self.file.inputs}},
             tensors.PREVIOUS_ACTION: previous,
             tensors.SEQUENCE_LENGTH: np.array(1),
             tensors.BATCH_SIZE: np.array(len(allowed)),
@@ -117,7 +119,7 @@ class OnnxPolicy(Policy):
             tensors.EPSILON: (actions.continuous,),
             tensors.PREVIOUS_ACTION: (len(actions.branches),),
         }
-        sizes = [(name, shapes.get(name), offered.get(name)) for name in shapes | observed if name != tensors.MEMORY_IN]
+        sizes = [(name, shapes.get(name), offered.get(name)) for name in shapes | observed if name not in _MEMORY_IN]
         continuous, discrete = action_sizes(self.file.constants)
         branches = actions.branches if self.version == 3 else (actions.choices,)
         sizes += [("the continuous action", continuous, (actions.continuous,)), ("the branches", discrete, branches)]
@@ -141,6 +143,23 @@ def _expose_logits(model: onnx.ModelProto) -> list[str]:
     names = [node.input[0] for node in branches if node and node.op_type == "Multinomial"]
     model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
     return names
+
+
+def _mend_torch_memory(model: onnx.ModelProto) -> None:
+    """Up to 0.25 PyTorch's LSTM read the batch from the wrong axis, and up to 0.24 its memory had no way out."""
+    graph = model.graph
+    slices = [node for node in graph.node if node.op_type == "Slice" and node.input[0] in _MEMORY_IN]
+    halves = {name for node in slices for name in node.output}
+    lstm = next((node for node in graph.node if node.op_type == "LSTM" and halves.intersection(node.input)), None)
+    if not (lstm and model.producer_name == "pytorch"):
+        return
+    turn = onnx.helper.make_node("Transpose", slices[0].input[:1], ["memory_by_layer"], perm=[1, 0, 2])
+    for node in slices:
+        node.input[0] = turn.output[0]
+    graph.node.insert(0, turn)
+    if not any(output.name == tensors.MEMORY_OUT for output in graph.output):
+        graph.node.append(onnx.helper.make_node("Concat", lstm.output[1:], [tensors.MEMORY_OUT], axis=2))
+        graph.output.append(onnx.ValueInfoProto(name=tensors.MEMORY_OUT))
 
 
 def _remove_chance(model: onnx.ModelProto) -> None:

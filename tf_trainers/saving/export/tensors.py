@@ -10,6 +10,7 @@ PREVIOUS_ACTION = "prev_action"  # In `.nn` files only. Package 3 cannot fill it
 SEQUENCE_LENGTH, BATCH_SIZE = "sequence_length", "batch_size"  # Only the original's files have them.
 VECTOR, CAMERA = "vector_observation", "visual_observation_"  # Version 2's inputs. A camera's ends in its number.
 MEMORY_IN, MEMORY_OUT = "recurrent_in", "recurrent_out"
+OLD_MEMORY_IN = "memories"  # In the PyTorch exports of 0.22 to 0.24, which no C# fills.
 MEMORY_HALVES = ("_c", "_h")  # A `.nn` file carries the LSTM's cell and output apart, under these suffixes.
 
 ACTION = "action"
