@@ -118,6 +118,9 @@ def test_what_was_added_starts_fresh_and_a_mismatch_is_named(folder, caplog):
     mismatch = r"hidden_0/kernel has shape \(3, 4\) in the checkpoint and \(5, 4\) here"
     with pytest.raises(CheckpointError, match=mismatch):
         start(folder, load=True, spec=wider)
+    caplog.clear()
     new, _ = start(folder.parent / "other", settings=attrs.evolve(SETTINGS, init_path=str(folder)), spec=wider)
     assert marker(new) == 7
     assert mismatch.replace("\\", "") in caplog.text
+    assert "Not in the checkpoint" not in caplog.text
+    assert "All networks were loaded" not in caplog.text

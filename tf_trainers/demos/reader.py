@@ -1,6 +1,5 @@
 """One .demo file as segments of experience."""
 
-import math
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -84,14 +83,9 @@ def _read(
     return Demonstration(container.name, reader.spec, steps, episodes, mean_reward, container.is_bare)
 
 
-def _row_bytes(spec: BehaviorSpec) -> int:
-    pixels_and_floats = sum(math.prod(sensor.shape) * np.dtype(sensor.dtype).itemsize for sensor in spec.sensors)
-    return 20 + pixels_and_floats + spec.actions.choices + 12 * (spec.actions.continuous + len(spec.actions.branches))
-
-
 def _read_records(container: Container, reader: RecordReader) -> tuple[Steps, np.ndarray]:
     """A row for each record as it stands, and which of them end an episode."""
-    row_bytes = _row_bytes(reader.spec)
+    row_bytes = Steps.zeros(reader.spec, 1).nbytes
     if (size := container.count * row_bytes) > limits.DECODED_BYTES:
         raise ValueError(f"it would take {size:,} bytes of memory, and the limit is {limits.DECODED_BYTES:,}")
     steps, closes = Steps.zeros(reader.spec, container.count), np.zeros(container.count, bool)

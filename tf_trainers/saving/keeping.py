@@ -9,6 +9,7 @@ import numpy as np
 
 from tf_trainers.errors import CheckpointError
 from tf_trainers.files import write_file
+from tf_trainers.saving.readers.tf_files import POINTER
 from tf_trainers.saving.stems import Stem, stems_in
 
 AUTOSAVE = "autosave"
@@ -32,7 +33,7 @@ def rotate(newest: Stem, keep: int) -> None:
     names = [json.dumps(stem.file(".ckpt").name, ensure_ascii=False) for stem in kept]
     lines = [f"model_checkpoint_path: {names[-1]}", *(f"all_model_checkpoint_paths: {name}" for name in names)]
     try:
-        write_file(folder / "checkpoint", "\n".join(lines) + "\n")
+        write_file(folder / POINTER, "\n".join(lines) + "\n")
     finally:
         for stem in (*stems[: -len(kept)], *stems_in(folder / AUTOSAVE)):
             stem.delete()

@@ -104,10 +104,11 @@ def load_variables(session: Session, checkpoint: Checkpoint, required: Collectio
     if checkpoint.releases:
         parts = [part for part, starts in _PARTS.items() if any(name.startswith(starts) for name in matching)]
         logger.info("That is from %s. Loaded %s.", checkpoint.era, ", ".join(parts) or "nothing")
-    for name, problem in problems.items():
-        if name in checkpoint.variables and session.variables[name].trainable:
-            logger.warning("%s, so it starts fresh.", problem)
-    if fresh := sorted({name.rpartition("/")[0] or name for name in problems if session.variables[name].trainable}):
+    unloaded = [name for name in problems if session.variables[name].trainable]
+    for name in unloaded:
+        if name in checkpoint.variables:
+            logger.warning("%s, so it starts fresh.", problems[name])
+    if fresh := sorted({name.rpartition("/")[0] or name for name in unloaded if name not in checkpoint.variables}):
         logger.info("Not in the checkpoint, so starting fresh: %s.", ", ".join(fresh))
-    elif problems:
+    elif problems and not unloaded:
         logger.info("All networks were loaded. The optimizer's own state starts fresh.")

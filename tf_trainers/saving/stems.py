@@ -12,12 +12,13 @@ import attrs
 
 from tf_trainers.errors import CheckpointError
 from tf_trainers.files import UNFINISHED, write_file, written_aside
+from tf_trainers.saving.export import NN, ONNX
 
 FORMAT_VERSION = 1
 MANIFEST = ".ckpt.json"
 ARRAYS = ".ckpt.npz"
 PARTS = (".ckpt.index", ".ckpt.data-00000-of-00001", ARRAYS)
-MODELS = (".onnx", ".nn")
+MODELS = (ONNX, NN)
 
 
 class NewerFormatError(CheckpointError):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tf_trainers.saving.export import tensors
-from tf_trainers.saving.export.kinds import NN, ONNX, ModelKind, refusals
+from tf_trainers.saving.export.kinds import NN, ONNX, SENTIS, ModelKind, refusals
 from tf_trainers.saving.export.model_file import OLD_CONVERTER, ModelFile, camera_numbers
 from tf_trainers.specs import Version
 
@@ -15,7 +15,6 @@ PACKAGES = [
     *("2.0", "2.1", "2.2", "2.3", "3.0", "4.0"),
 ]
 
-_SENTIS: Version = (3, 0, 0)
 _FILLED = {
     *(tensors.VECTOR, tensors.MASKS, tensors.EPSILON, tensors.MEMORY_IN, tensors.PREVIOUS_ACTION),
     *(tensors.SEQUENCE_LENGTH, tensors.BATCH_SIZE),
@@ -60,7 +59,7 @@ def _contract_faults(model: ModelFile, package: Version) -> Iterator[str]:
         yield f"C# has nothing to fill its inputs {', '.join(unfilled)} with"
     if (cameras := camera_numbers(model)) != list(range(len(cameras))):
         yield "its cameras are numbered among all sensors, not from 0, so it throws at the first decision"
-    if tensors.PREVIOUS_ACTION in model.inputs and package >= _SENTIS:
+    if tensors.PREVIOUS_ACTION in model.inputs and package >= SENTIS:
         yield f"{tensors.PREVIOUS_ACTION} cannot be filled from package 3.0 on"
 
     if kind.has_memory and kind.suffix == NN and not model.carries_memory:
@@ -74,7 +73,7 @@ def _import_faults(model: ModelFile, package: Version) -> Iterator[str]:
         return
     if "Scan" in model.operations:
         yield "it holds a Scan node, which no release imports"
-    yield from _sentis_faults(model) if package >= _SENTIS else _barracuda_faults(model, package)
+    yield from _sentis_faults(model) if package >= SENTIS else _barracuda_faults(model, package)
 
 
 def _sentis_faults(model: ModelFile) -> Iterator[str]:

@@ -15,7 +15,7 @@ ONNX, NN = ".onnx", ".nn"
 
 _SPLIT_NAMES: Version = (1, 7, 0)
 _VERSION_3: Version = (2, 0, 0)
-_SENTIS: Version = (3, 0, 0)
+SENTIS: Version = (3, 0, 0)
 
 
 class ModelKind(NamedTuple):
@@ -68,17 +68,17 @@ _RULES = [
         "version 2 models with memory are refused from package 2.0 on",
         before=_VERSION_3,
     ),
-    _Rule(lambda kind: kind.suffix == NN, ".nn files are not read from package 3.0 on", before=_SENTIS),
+    _Rule(lambda kind: kind.suffix == NN, ".nn files are not read from package 3.0 on", before=SENTIS),
     _Rule(lambda kind: kind.has_entities, "buffer sensors are read from package 1.8 on", since=(1, 8, 0)),
     _Rule(
         lambda kind: kind.reorders_entities,
         "it reads buffer sensors in Barracuda's order, which is wrong from package 3.0 on",
-        before=_SENTIS,
+        before=SENTIS,
     ),
     _Rule(
         lambda kind: kind.has_entities and not kind.reorders_entities,
         "it reads buffer sensors in Sentis's order, which is wrong before package 3.0",
-        since=_SENTIS,
+        since=SENTIS,
     ),
 ]
 
@@ -131,7 +131,7 @@ def _closest_kind(architecture: Architecture, package: Version, suffix: str) -> 
         has_branches=bool(architecture.spec.actions.branches),
         has_memory=has_memory,
         has_entities=has_entities,
-        reorders_entities=has_entities and package < _SENTIS,
+        reorders_entities=has_entities and package < SENTIS,
         has_hypernetwork=architecture.actor.hypernetwork,
     )
 

@@ -13,8 +13,7 @@ from tf_trainers.errors import ExportError
 from tf_trainers.graph.tensorflow import tf
 from tf_trainers.saving.export import tensors
 from tf_trainers.saving.export.freezing import GraphDef
-
-_FORMAT = 16
+from tf_trainers.saving.export.nn_reader import FORMAT
 
 NodeDef = Any
 
@@ -75,7 +74,7 @@ def to_nn(frozen: GraphDef, outputs: Sequence[str]) -> bytes:
     actions = [name for name in outputs if name in (tensors.ACTION, tensors.CONTINUOUS, tensors.DISCRETE)]
     weights = bytearray()
     parts = [
-        struct.pack("<q", _FORMAT),
+        struct.pack("<q", FORMAT),
         _counted([_text(name) + _ints(shape) for name, shape in inputs.items()]),
         _counted([_text(name) for name in actions]),
         _counted(memories),

@@ -1,0 +1,1 @@
+"""Times what makes a user wait besides training, beside the originals."""
