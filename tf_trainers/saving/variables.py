@@ -24,7 +24,9 @@ def write_variables(prefix: Path, variables: Mapping[str, np.ndarray]) -> None:
     names = sorted(variables)
     with closing(Session(device="cpu", optimized=False)) as session:
         with session.building():
-            feeds = [v1.placeholder(variables[name].dtype) for name in names]
+            # Any tensor can be fed, and one operation with many outputs is far quicker to make than many placeholders.
+            inputs = {dtype: v1.placeholder(dtype) for dtype in {value.dtype for value in variables.values()}}
+            feeds = tf.raw_ops.IdentityN(input=[inputs[variables[name].dtype] for name in names])
             whole = [""] * len(names)
             save = tf.raw_ops.SaveV2(prefix=str(prefix), tensor_names=names, shape_and_slices=whole, tensors=feeds)
         try:

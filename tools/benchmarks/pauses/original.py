@@ -33,6 +33,7 @@ def _spec(shapes: list[list[int]], continuous: int, branches: list[int]) -> Any:
 
 
 def saves(folder: str, spec: Any, encoder: str = "simple", memory: int = 0, **sizes: Any) -> Any:
+    import mlagents.trainers.trainer  # noqa: F401  (First, or 0.23 runs into an import cycle.)
     from mlagents.trainers.behavior_id_utils import BehaviorIdentifiers
     from mlagents.trainers.ppo import optimizer_torch, trainer
 
