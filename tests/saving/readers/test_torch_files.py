@@ -11,6 +11,7 @@ from tests.torch_runs import FOLDER, TORCH_RUNS, checkpoint_file, copy_run, writ
 from tf_trainers.errors import CheckpointError
 from tf_trainers.saving.loading import open_checkpoint
 from tf_trainers.specs import ActionSpec, BehaviorSpec, SensorSpec
+from tf_trainers.stats import events
 
 
 def shapes(checkpoint):
@@ -81,6 +82,22 @@ def test_the_game_tells_the_sensors_if_they_fit(tmp_path):
     for other in game((20, 20, 1), (2,)), game((2,), (20, 20, 3)), game((2,), (40, 40, 1)), game((3,), (20, 20, 1)):
         with pytest.raises(CheckpointError, match="Those of the game do not fit"):
             open_checkpoint(file, game=other)
+
+
+@pytest.mark.parametrize(
+    ("charts", "expected"),
+    [
+        ({"Continuous Entropy Coeff": 0.01, "Discrete Entropy Coeff": 0.2}, [0.01, 0.2, 0.2]),
+        ({"Entropy Coeff": 0.3}, [0.3] * 3),
+        ({"Continuous Entropy Coeff": 0.01, "Discrete Entropy Coeff": np.nan}, []),
+    ],
+)
+def test_sacs_entropy_coefficients_come_from_the_last_summary_before_the_save(charts, expected, tmp_path):
+    folder = copy_run("sac", tmp_path)
+    history = events.EventFile(folder)
+    for step, factor in (1000, 2), (3000, 1), (4000, 0.5):
+        history.write(step, [events.scalar(f"Policy/{tag}", factor * value) for tag, value in charts.items()])
+    assert np.exp(open_checkpoint(folder).variables.get("log_ent_coef", [])) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("run", ["sac", "poca", "memory", "camera"])

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import attrs
 import numpy as np
 
 from tf_trainers.errors import CheckpointError
@@ -10,6 +11,7 @@ from tf_trainers.saving.export import ONNX
 from tf_trainers.saving.readers.torch_networks import MODULES, interpret
 from tf_trainers.saving.readers.torch_pickle import read_pt
 from tf_trainers.specs import BehaviorSpec
+from tf_trainers.stats import read_curve
 
 SUFFIX = ".pt"
 LATEST = "checkpoint.pt"  # A copy of the last save, and the one that the original resumed from.
@@ -29,9 +31,29 @@ def read_source(source: Path, game: BehaviorSpec | None) -> Checkpoint:
             for name, module in saved.items()
             if name in MODULES
         }
-        return interpret(source, modules, game, _models_near(source))
+        checkpoint = interpret(source, modules, game, _models_near(source))
     except (LookupError, ValueError, TypeError, AttributeError, ArithmeticError) as error:
         raise CheckpointError(f"{source} holds no weights of an ML-Agents policy ({error}).") from error
+    return _with_entropy_coefficients(checkpoint) if checkpoint.trainer == "sac" else checkpoint
+
+
+def _with_entropy_coefficients(checkpoint: Checkpoint) -> Checkpoint:
+    """The original never saved them, but it charted them. Back at `init_entcoef` they would undo the training."""
+    actions = checkpoint.architecture.spec.actions
+    kinds = ["Continuous"] * bool(actions.continuous) + ["Discrete"] * len(actions.branches)
+    charted = {kind: _last_charted(checkpoint, f"Policy/{kind} Entropy Coeff") for kind in set(kinds)}
+    # 0.22 had one kind of action, and one chart.
+    values = np.array([charted[kind] or _last_charted(checkpoint, "Policy/Entropy Coeff") for kind in kinds])
+    if not values.all():
+        return checkpoint
+    logs = np.log(values).astype(np.float32).reshape(-1 if actions.branches else ())
+    return attrs.evolve(checkpoint, variables=checkpoint.variables | {"log_ent_coef": logs})
+
+
+def _last_charted(checkpoint: Checkpoint, tag: str) -> float:
+    """0 if TensorBoard's files in its folder hold none up to its step."""
+    curve = reversed(read_curve(checkpoint.source.parent, tag))
+    return next((value for step, value in curve if step <= checkpoint.step and 0 < value < np.inf), 0.0)
 
 
 def _models_near(source: Path) -> list[Path]:
