@@ -18,7 +18,7 @@ _RATE = "cloning/learning_rate"
 _DEFAULT_EPOCHS = 3
 
 
-class Lesson(NamedTuple):
+class Examples(NamedTuple):
     expert: Steps
     noise: Column  # [N, continuous], standard normal
 
@@ -73,7 +73,7 @@ class BCModule:
         if self._memories_stale:
             self._demos.memory[:] = self._unroll(self._demos, self._demos.obs)[1]
             self._memories_stale = False
-        return self._gradient_steps(self._lesson, self._take(self.batches_per_update * self._updates_until(step)))
+        return self._gradient_steps(self._examples, self._take(self.batches_per_update * self._updates_until(step)))
 
     def _updates_until(self, step: int) -> int:
         """How many the algorithm has made since the last call."""
@@ -96,21 +96,21 @@ class BCModule:
     def _shuffled(self) -> np.ndarray:
         return minibatches(self._sequences, self._batch_size, 1, self._rng)
 
-    def _lesson(self, rows: np.ndarray) -> Lesson:
+    def _examples(self, rows: np.ndarray) -> Examples:
         expert = self._demos.take(rows)
-        return Lesson(expert, self._rng.standard_normal(expert.continuous.shape, np.float32))
+        return Examples(expert, self._rng.standard_normal(expert.continuous.shape, np.float32))
 
     def _remember(self, obs: Sequence[Tensor], memory: Tensor, length: int) -> tuple[Tensor, Tensor]:
         _, memory = self._policy.actor.body(obs, memory, length)
         return memory[:, :0], memory
 
-    def _gradient_step(self, lesson: Lesson) -> dict[str, Tensor]:
-        expert, actor, actions = lesson.expert, self._policy.actor, self._policy.spec.actions
+    def _gradient_step(self, examples: Examples) -> dict[str, Tensor]:
+        expert, actor, actions = examples.expert, self._policy.actor, self._policy.spec.actions
         distribution, _ = actor(expert.obs, expert.allowed, expert.memory, self._length)
         errors = []
         if actions.continuous:
             # A drawn action rather than the mean, so that the spread narrows too.
-            action = actor.squash(distribution.gaussian(lesson.noise))
+            action = actor.squash(distribution.gaussian(examples.noise))
             errors.append(tf.reduce_mean(tf.square(action - expert.continuous), axis=1))
         if actions.branches:
             log_prob = distribution.log_prob(expert.unsquashed, expert.discrete)[:, actions.continuous :]

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from tf_trainers.demos import read_demonstration
+from tf_trainers.demos.fitting import find_demonstrations
 from tf_trainers.errors import DemoError
 from tf_trainers.inspection.facts import Facts, spec_facts
 
@@ -11,7 +12,7 @@ def describe_demos(path: Path) -> Facts:
     if not path.is_dir():
         return {"kind": "demonstration", **_describe(path)}
     found: Facts = {}
-    for file in sorted(file for file in path.iterdir() if file.suffix.lower() == ".demo"):
+    for file in find_demonstrations(path):
         try:
             found[file.name] = _describe(file)
         except DemoError as error:

@@ -43,7 +43,9 @@ def _behavior(behavior: SavedBehavior) -> Facts:
 
 
 def _checkpoint(behavior: SavedBehavior) -> Facts:
-    from tf_trainers.saving.loading import open_checkpoint  # It imports TensorFlow.
+    # These import TensorFlow.
+    from tf_trainers.saving.importing import num_layers
+    from tf_trainers.saving.loading import open_checkpoint
 
     if not (checkpoint := open_checkpoint(behavior.source, behavior.name)):
         raise CheckpointError(f"{behavior.source} holds no checkpoint that tf-trainers can read.")
@@ -57,7 +59,7 @@ def _checkpoint(behavior: SavedBehavior) -> Facts:
         "step_counts": " or ".join("ticks of the game" if ticks else "agent steps" for ticks in sorted(counts_ticks)),
         **spec_facts(checkpoint.architecture.spec),
         "records_each_sensor": checkpoint.split_is_known,
-        "hidden_layers": [actor.width] * (actor.trunk_layers or max(actor.vector_layers, actor.camera_layers)),
+        "hidden_layers": [actor.width] * num_layers(actor),
         "normalize": actor.normalize,
         "memory_size": actor.memory_size,
     }

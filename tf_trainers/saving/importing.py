@@ -29,7 +29,7 @@ _TRAINABLE_LOG_STD = float(np.log(0.1))
 class GameScale(NamedTuple):
     """What it takes to turn ticks into agent steps."""
 
-    release: flat.Version = flat.LAST_FLAT_VERSION  # Of the original trainer that spoke the game's protocol.
+    release: flat.Release = flat.LAST_FLAT_VERSION  # Of the original trainer that spoke the game's protocol.
     agents: int = 1  # Of the behavior, in one game.
     games: int = 1
 
@@ -132,7 +132,7 @@ def keep_originals(folder: Path, stem: Stem, is_first_save: bool) -> None:
             logger.info("%s is kept as %s.", file, copy)
 
 
-def _likeliest_release(releases: Releases, game: flat.Version, source: Path) -> flat.Version:
+def _likeliest_release(releases: Releases, game: flat.Release, source: Path) -> flat.Release:
     """The game's own, unless it has been upgraded since. Up to 0.13 a run's folder ended in its number, such as -0."""
     if game <= releases.last:
         return max(game, releases.first)
@@ -157,9 +157,13 @@ def describe_spec(spec: BehaviorSpec) -> str:
     return ", ".join(parts)
 
 
+def num_layers(plan: BodyPlan) -> int:
+    """As a config would give it."""
+    return plan.trunk_layers or max(plan.vector_layers, plan.camera_layers)
+
+
 def describe_plan(plan: BodyPlan) -> str:
-    layers = plan.trunk_layers or max(plan.vector_layers, plan.camera_layers)
     return (
-        f"hidden_units {plan.width}, num_layers {layers}, normalize {str(plan.normalize).lower()}, "
+        f"hidden_units {plan.width}, num_layers {num_layers(plan)}, normalize {str(plan.normalize).lower()}, "
         f"memory_size {plan.memory_size}, vis_encode_type {plan.image_encoder.value}"
     ) + (", goal_conditioning_type hyper" if plan.hypernetwork else "")

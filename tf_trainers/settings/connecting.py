@@ -36,7 +36,7 @@ def settings_for(
     return settings
 
 
-def _checkpoint_flags(options: RunOptions, version: flat.Version, agents: int) -> Data:
+def _checkpoint_flags(options: RunOptions, version: flat.Release, agents: int) -> Data:
     flags = options.checkpoint_settings
     found: Data = {}
     if flags.save_freq:
@@ -66,7 +66,7 @@ def _report_missing(options: RunOptions, name: str) -> None:
 
 
 def _from_flat(
-    options: RunOptions, name: str, protocol: str, version: flat.Version, continuous: bool, agents: int
+    options: RunOptions, name: str, protocol: str, version: flat.Release, continuous: bool, agents: int
 ) -> TrainerSettings:
     flags, games = options.checkpoint_settings, options.env_settings.num_envs
     section = flat.section_for(options.flat_config or {}, name)

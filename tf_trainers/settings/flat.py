@@ -13,7 +13,7 @@ from tf_trainers.settings.plain import Data
 from tf_trainers.settings.structure import read_key
 from tf_trainers.settings.values import as_section
 
-Version = tuple[int, ...]
+Release = tuple[int, ...]
 
 LAST_FLAT_VERSION = (0, 16, 0)
 DEFAULT_SAVE_FREQ = 50000
@@ -50,18 +50,18 @@ def _follow_aliases(sections: Data, name: str) -> Data:
         return as_section(sections.get(name))
 
 
-def trainer_version(protocol: str) -> Version:
+def trainer_version(protocol: str) -> Release:
     """Of the trainer that took flat configs and spoke this protocol. API-10 was 0.10's, and 1.0.0 was 0.16's."""
     early = re.match(r"(?:API-|0\.)(\d+)", protocol)
     return (0, int(early[1]), 0) if early else LAST_FLAT_VERSION
 
 
-def steps_per_tick(version: Version, agents: int, games: int) -> int:
+def steps_per_tick(version: Release, agents: int, games: int) -> int:
     """Up to 0.8 one tick covered all the games."""
     return agents * (games if version < (0, 9) else 1)
 
 
-def counts_ticks(version: Version) -> bool:
+def counts_ticks(version: Release) -> bool:
     return version < (0, 14)
 
 
@@ -70,7 +70,7 @@ def trainer_of(section: Data) -> str:
 
 
 def convert_section(
-    section: Data, version: Version, agents: int, games: int, continuous: bool, save_freq: int | None = None
+    section: Data, version: Release, agents: int, games: int, continuous: bool, save_freq: int | None = None
 ) -> Data:
     """The nested settings that train as `section` did, for `agents` in each of `games`."""
     trainer = trainer_of(section)
@@ -100,13 +100,13 @@ def convert_section(
     return nested
 
 
-def dead_keys(section: Data, version: Version) -> list[str]:
+def dead_keys(section: Data, version: Release) -> list[str]:
     """The keys that had no effect in `version`, and so have none here."""
     live = _live_keys(section, version)
     return [key for key in section if key not in live]
 
 
-def _live_keys(section: Data, version: Version) -> set[str]:
+def _live_keys(section: Data, version: Release) -> set[str]:
     """A key that `version` had already retired is dead. One from a later version is taken as meant."""
     live = {"trainer", "use_recurrent", "self_play", "behavioral_cloning", *_BEHAVIOR, *_NETWORK, *_MEMORY, *_LEARNING}
     trainer = trainer_of(section)
@@ -141,7 +141,7 @@ def _scaled(section: Data, scale: int, *names: str) -> Data:
     return section | {name: read_key(section, name, int) * scale for name in names if name in section}
 
 
-def _hyperparameters(section: Data, version: Version, agents: int, scale: int) -> Data:
+def _hyperparameters(section: Data, version: Release, agents: int, scale: int) -> Data:
     found = _scaled(_pick(section, (*_LEARNING, *_PPO, *_SAC, "steps_per_update")), scale, "buffer_init_steps")
     if read_key(section, "use_recurrent", bool):  # A batch was never less than one sequence.
         sequence_length = read_key(section, "sequence_length", int, MemorySettings().sequence_length)
@@ -168,7 +168,7 @@ def _count(section: Data, name: str, default: int = 1) -> int:
     return count
 
 
-def _network(section: Data, version: Version, continuous: bool) -> Data:
+def _network(section: Data, version: Release, continuous: bool) -> Data:
     network = _pick(section, _NETWORK)
     if read_key(section, "use_recurrent", bool):
         memory = network["memory"] = _pick(section, _MEMORY)
@@ -192,7 +192,7 @@ def _reward_signals(section: Data) -> Data:
     return signals
 
 
-def _self_play(section: Data, version: Version, nested: Data) -> Data:
+def _self_play(section: Data, version: Release, nested: Data) -> Data:
     given = read_key(section, "self_play", Data)
     team_change = 100000
     if version < (0, 16):

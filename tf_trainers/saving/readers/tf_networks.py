@@ -17,6 +17,9 @@ from tf_trainers.specs import ActionSpec, BehaviorSpec, SensorKind, SensorSpec
 
 logger = logging.getLogger(__name__)
 
+# By those of the first convolution.
+ENCODER_BY_FILTERS = {16: EncoderType.SIMPLE, 32: EncoderType.NATURE_CNN, 35: EncoderType.MATCH3}
+
 _CAMERA = "main_graph_0_encoder{0}/"
 _CAMERA_LAYERS = "main_graph_0_encoder0/flat_encoding/main_graph_0_encoder0/"
 _LSTM = "rnn/basic_lstm_cell/kernel"
@@ -113,8 +116,7 @@ def _plan(variables: Variables, scope: str, memory_scope: str) -> BodyPlan:
 def _image_encoder(variables: Variables, camera: str) -> EncoderType:
     if f"{camera}layer0conv_1/bias" in variables:
         return EncoderType.RESNET
-    by_filters = {16: EncoderType.SIMPLE, 32: EncoderType.NATURE_CNN, 35: EncoderType.MATCH3}
-    return by_filters[len(variables.get(f"{camera}conv_1/bias", range(16)))]
+    return ENCODER_BY_FILTERS[len(variables.get(f"{camera}conv_1/bias", range(16)))]
 
 
 def _critic(variables: Variables, actor: BodyPlan) -> BodyPlan | None:

@@ -7,6 +7,7 @@ import attrs
 import numpy as np
 
 from tf_trainers.graph.body import BodyPlan
+from tf_trainers.saving.readers.tf_networks import ENCODER_BY_FILTERS
 from tf_trainers.settings import EncoderType
 
 Tensors = dict[str, np.ndarray]
@@ -18,7 +19,6 @@ _SPELLINGS = [
     (r"^(distribution|action_model\._\w+_distribution)\.", "heads."),
     (r"^value_heads\.value_heads\.", "values."),
 ]
-_BY_FILTERS = {16: EncoderType.SIMPLE, 32: EncoderType.NATURE_CNN, 35: EncoderType.MATCH3}
 
 
 class TorchNetwork:
@@ -84,7 +84,7 @@ class TorchNetwork:
         if f"{camera}.sequential.0.bias" in self:
             return EncoderType.RESNET
         first = self.tensors.get(f"{camera}.conv_layers.0.bias")
-        return EncoderType.FULLY_CONNECTED if first is None else _BY_FILTERS[len(first)]
+        return EncoderType.FULLY_CONNECTED if first is None else ENCODER_BY_FILTERS[len(first)]
 
     def plan(self, has_trunk: bool = False) -> BodyPlan:
         """Vectors alone get the names that a new run would give them, so that another trainer can take the weights."""
