@@ -44,7 +44,7 @@ class SACTrainer(RLTrainer):
             self._compile()
 
     def _compile(self) -> None:
-        """Rehearses an update of no gradient steps, so that the first real one does not freeze the game."""
+        """Has an update compiled while the game plays, by rehearsing one of no gradient steps."""
         no_batches = np.zeros((0, batch_rows(self.hyperparameters.batch_size, self.optimizer.sequence_length)), int)
         blank = self.replay.ring.resized(1)
         self.optimizer.update(blank, no_batches, self.step)
@@ -65,7 +65,7 @@ class SACTrainer(RLTrainer):
 
     def _create_replay(self) -> ReplayBuffer:
         layout = Experience.zeros(self.spec, 0, self.policy.actor.memory_size, self.optimizer.critics.memory_size)
-        # A buffer smaller than a batch would allow no gradient step.
+        # A script may set a buffer smaller than a batch, which a config cannot. It would allow no gradient step.
         capacity = max(self.hyperparameters.buffer_size, self.hyperparameters.batch_size)
         replay = ReplayBuffer(layout, capacity, self.optimizer.sequence_length, self.settings.time_horizon)
         self.announce_buffer(capacity, replay.nbytes)
@@ -88,7 +88,7 @@ class SACTrainer(RLTrainer):
         self.replay.add(self.optimizer.with_critic_memory(steps))
         self._stored_step = step
         signals = self.optimizer.reward_signals.values()
-        rewards = np.stack([signal.rewards(steps, np.arange(steps.rows)) for signal in signals], axis=1)
+        rewards = self.optimizer.rewards(steps)
         for signal, totals in zip(signals, self._signal_totals.add(steps, rewards)[1].T, strict=True):
             self.stats.add_stats(f"Policy/{signal.title} Reward", totals)
 
