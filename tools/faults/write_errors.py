@@ -11,6 +11,7 @@ from typing import Any
 
 from faults import checks
 from faults.runs import SETUPS, file_operations, leave_uncompiled, require, run_folder, train_in
+from tf_trainers.saving import keeping
 
 _FULL_AT_BYTES = 100  # So that a write is cut off part of the way.
 
@@ -53,7 +54,6 @@ def spoil_saves(place: Path, setup: str, full: bool) -> list[str]:
 
     class Sabotaged:
         def write_checkpoint(self: Any, timed: bool) -> None:
-            self.reward = float(self.step)  # Each is the best so far, so each save has all its parts.
             if self.saves >= clean_saves and not done:
                 saboteur.begin_save()
             super().write_checkpoint(timed)  # type: ignore[misc]
@@ -85,6 +85,7 @@ def main() -> None:
     parser.add_argument("--faults", nargs="+", choices=("full", "once"), default=["full", "once"])
     arguments = parser.parse_args()
     leave_uncompiled()
+    keeping._merit = lambda stem: (0, stem.step)  # Each is the best so far, so each save has all its parts.
     survived = {}
     for setup in arguments.setups:
         for fault in arguments.faults:
