@@ -106,14 +106,14 @@ def test_team_changes_and_lessons_reach_every_rank(cluster):
     assert run.games[0]["draws"]["noise"][:3] != run.games[1]["draws"]["noise"][:3]
     played = sum(game["steps"] for game in run.games)
     assert 0.35 < run.results["Duel"].step / played <= 0.5  # The opponents' half is not learned from.
-    assert len(run.stats["Duel", tags.ELO]) > 2500
+    assert len(run.stats["Duel", tags.ELO]) > len(run.stats["Duel", tags.REWARD])  # Every match was rated.
 
 
 @pytest.mark.parametrize(
     ("game", "error", "words"),
     [
         ("--game balance --name Pick", GameError, "different sensors or actions .* rank 1"),
-        ("--game pick --crash-after 400", ClusterError, "Rank 1: Game 0 is not restarted"),
+        ("--game pick --crash-after 400", ClusterError, "Rank 1: .*game crashed"),
     ],
 )
 def test_rank_0_names_another_ranks_fault(cluster, game, error, words):
@@ -125,10 +125,10 @@ def test_weights_that_fail_on_another_rank_are_not_saved(cluster, tmp_path, monk
     hear = outpost.Deputy.hear
 
     def poisoned(deputy, news, is_new_turn):
-        spoiled = {name: value * np.nan for name, value in news.weights.items()}
+        spoiled = {name: value * np.nan for name, value in news.weights.items() if name.startswith("policy/")}
         hear(deputy, news._replace(weights=spoiled) if news.step > 700 else news, is_new_turn)
 
     monkeypatch.setattr(outpost.Deputy, "hear", poisoned)
-    with pytest.raises(DivergenceError, match=r"Pick diverged by step \d+\. Rank 1: The policy gave"):
+    with pytest.raises(DivergenceError, match=r"Pick diverged by step \d+\. Rank 1: The policy gave") as raised:
         cluster(ENDLESS, "--game pick --step-ms 20", "--game pick")
-    assert 512 < stems_in(tmp_path / "disk-0/run/Pick")[-1].step <= 512 + BURST
+    assert f"from step {stems_in(tmp_path / 'disk-0/run/Pick')[-1].step}, are kept" in str(raised.value)

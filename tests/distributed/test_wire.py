@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tf_trainers.distributed import wire
-from tf_trainers.distributed.messages import Goodbye, Play, Report, Sighting, Welcome
+from tf_trainers.distributed.messages import Dispatch, Goodbye, Play, Sighting, Welcome
 from tf_trainers.errors import ClusterError
 from tf_trainers.experience.steps import Steps, map_columns
 from tf_trainers.settings import MultiRangeUniformSettings
@@ -20,8 +20,8 @@ def through(message):
     "message",
     [
         Welcome(3, {"size": MultiRangeUniformSettings(7, [[0.1, 0.2]])}),
-        Report([Sighting(BehaviorId("array", -1), SPEC, GameInfo("API-9", (0, 9, 0)), 2)], {}, []),
-        Report([], {}, [("Ünï/\udc80", float("inf"), Aggregation.SUM)]),
+        Dispatch([Sighting(BehaviorId("array", -1), SPEC, GameInfo("API-9", (0, 9, 0)), 2)], {}, []),
+        Dispatch([], {}, [("Ünï/\udc80", float("inf"), Aggregation.SUM)]),
     ],
 )
 def test_a_message_comes_back_equal_and_of_the_same_types(message):

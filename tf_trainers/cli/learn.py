@@ -32,6 +32,7 @@ def main(argv: Sequence[str] | None = None) -> None:
 def run_experiment(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description="Train from one file that holds both the config and the flags.")
     parser.add_argument("experiment_config_path", metavar="FILE", help="such as a run's configuration.yaml")
+    parser.add_argument("--debug", action="store_true", help="Show tracebacks.")
     with errors_reported():
         run_all(load_experiment(parser.parse_args(argv).experiment_config_path))
 

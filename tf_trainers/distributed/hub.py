@@ -1,4 +1,4 @@
-"""The behaviors of rank 0. They learn from every rank, and answer each report with a bulletin."""
+"""The behaviors of rank 0. They learn from every rank, and answer each dispatch with a bulletin."""
 
 import time
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ import numpy as np
 
 from tf_trainers.behaviors import Behaviors
 from tf_trainers.distributed.link import Link
-from tf_trainers.distributed.messages import Bulletin, Goodbye, News, Play, Report, Role, Stop, Weights
+from tf_trainers.distributed.messages import Bulletin, Dispatch, Goodbye, News, Play, Role, Stop, Weights
 from tf_trainers.distributed.ranks import shorten_waits
 from tf_trainers.errors import ClusterError, DivergenceError
 from tf_trainers.experience.groups import GroupRecorder
@@ -23,12 +23,12 @@ from tf_trainers.trainers.ghost.trainer import GhostTrainer, Opponent
 from tf_trainers.trainers.rl_trainer import RLTrainer
 
 STEPS_AHEAD, UPDATES_BEHIND = "Distributed/Steps Ahead", "Distributed/Updates Behind"
-_LONGEST_PAUSE = 0.05  # Between two bulletins to a rank. Fewer and larger reports are cheaper.
+_LONGEST_PAUSE = 0.05  # Between two bulletins to a rank. Fewer and larger dispatches are cheaper.
 
 
 @dataclass
 class _Briefing:
-    """How things stood at a bulletin, and so for all of the report that answers the next one."""
+    """How things stood at a bulletin, and so for all of the dispatch that answers the next one."""
 
     lessons: dict[str, int] | None = None
     resets: int = 0
@@ -43,8 +43,8 @@ class _Briefing:
 class _Rank:
     teams: list[BehaviorId] = field(default_factory=list)
     latest: _Briefing = field(default_factory=_Briefing)
-    earlier: _Briefing = field(default_factory=_Briefing)  # The next report was played under this.
-    due: float | None = None  # When its next bulletin goes out. None while it owes a report.
+    earlier: _Briefing = field(default_factory=_Briefing)  # The next dispatch was played under this.
+    due: float | None = None  # When its next bulletin goes out. None while it owes a dispatch.
 
 
 @attrs.define
@@ -73,6 +73,8 @@ class Hub(Behaviors):
             if isinstance(message, Goodbye):
                 raise self._ending(number, message)
             self._take(number, message)
+        if self.finished:
+            return  # The last save follows.
         super().advance()
         for number, rank in self._ranks.items():
             if rank.due is not None and rank.due <= time.monotonic():
@@ -94,22 +96,22 @@ class Hub(Behaviors):
         return trainer.trainer if isinstance(trainer, GhostTrainer) else trainer  # type: ignore[return-value]
 
     def _allowance(self, name: str) -> int:
-        """A rank has two of these outstanding at most: one in a report, and one that it plays meanwhile."""
+        """A rank has two of these outstanding at most: one in a dispatch, and one that it plays meanwhile."""
         return max(self._learner(name).most_lag // (2 * len(self._ranks)), 1)
 
-    # Reports.
+    # Dispatches.
 
-    def _take(self, number: int, report: Report) -> None:
+    def _take(self, number: int, dispatch: Dispatch) -> None:
         rank = self._ranks[number]
-        for team, spec, info, agents in report.sightings:
+        for team, spec, info, agents in dispatch.sightings:
             self.teams.check(team, spec, f"rank {number}")
             self.meet(team.name, spec, info, agents)
             rank.teams.append(team)
-        self.add_game_stats(report.stats)
-        for name, play in report.plays.items():
+        self.add_game_stats(dispatch.stats)
+        for name, play in dispatch.plays.items():
             self._take_play(name, play, rank.earlier)
         # The next bulletin is to arrive when the rank has used about half of its allowance.
-        used = max((play.actions / self._allowance(name) for name, play in report.plays.items()), default=0)
+        used = max((play.actions / self._allowance(name) for name, play in dispatch.plays.items()), default=0)
         pause = (rank.latest.time - rank.earlier.time) / (2 * used) if used else _LONGEST_PAUSE
         rank.due = rank.latest.time + min(pause, _LONGEST_PAUSE)
 

@@ -1,7 +1,7 @@
 """All that ranks say to each other. Rank 0 talks with every other rank, and those with it alone.
 
-After the `Welcome`, each `Report` is answered by a `Bulletin` and each bulletin by a report. So one message at most
-is under way for each rank, and all of a report was played under one bulletin.
+After the `Welcome`, each `Dispatch` is answered by a `Bulletin` and each bulletin by a dispatch. So one message at most
+is under way for each rank, and all of a dispatch was played under one bulletin.
 """
 
 from collections.abc import Mapping
@@ -42,7 +42,7 @@ class Play(NamedTuple):
     tally: dict[str, Any] | None  # With self-play, the fields of a `Tally`.
 
 
-class Report(NamedTuple):
+class Dispatch(NamedTuple):
     sightings: list[Sighting]
     plays: dict[str, Play]
     stats: list[tuple[str, float, Aggregation]]  # The games' own.

@@ -9,7 +9,7 @@ import cattrs
 from tf_trainers.behaviors import Teams, agents_of
 from tf_trainers.controller import TrainerController
 from tf_trainers.distributed.link import Link
-from tf_trainers.distributed.messages import Bulletin, News, Play, Report, Role, Sighting, Stop
+from tf_trainers.distributed.messages import Bulletin, Dispatch, News, Play, Role, Sighting, Stop
 from tf_trainers.distributed.ranks import SEED_STRIDE, BehaviorDivergedError, next_message, reseeded, shorten_waits
 from tf_trainers.experience.batch import Batch, Choice
 from tf_trainers.experience.groups import GroupRecorder
@@ -105,24 +105,24 @@ class Outpost:
         self._console = ConsoleWriter(self._rank)
         self._teams = Teams()
         self._sighted: dict[BehaviorId, Sighting] = {}
-        self._report = Report([], {}, [])
+        self._dispatch = Dispatch([], {}, [])
         self._turn, self._must_reset = 0, False
 
     def play(self) -> None:
-        self._link.send(0, self._report)
+        self._link.send(0, self._dispatch)
         TrainerController(self._games, self, Timers()).start_learning(self._should_stop)
 
     def notice(self, tick: Tick) -> None:
         if tick.fresh:
             for deputy in self.trainers.values():
                 deputy.forget(tick.game)
-        self._report.stats.extend(tick.stats)
+        self._dispatch.stats.extend(tick.stats)
         for team in self._teams.newcomers(tick):
             if team not in self._sighted:
                 self._sighted[team] = Sighting(team, tick.reports[team].spec, tick.info, agents_of(team.name, tick))
-                self._report.sightings.append(self._sighted[team])
-        if self._report.sightings:
-            self._exchange(wait=True)  # The report that names them goes out,
+                self._dispatch.sightings.append(self._sighted[team])
+        if self._dispatch.sightings:
+            self._exchange(wait=True)  # The dispatch that names them goes out,
             self._exchange(wait=True)  # and its answer says how they play.
 
     def advance(self) -> None:
@@ -143,8 +143,8 @@ class Outpost:
             raise GameStopped("The run has ended.")
         if message:
             plays = {name: deputy.hand_in(message.news[name].step) for name, deputy in self.trainers.items()}
-            self._link.send(0, self._report._replace(plays=plays))
-            self._report = Report([], {}, [])
+            self._link.send(0, self._dispatch._replace(plays=plays))
+            self._dispatch = Dispatch([], {}, [])
             self._hear(message)
 
     def _hear(self, bulletin: Bulletin) -> None:

@@ -20,7 +20,7 @@ from tf_trainers.stats import Aggregation
 _TYPES: dict[str, Any] = {
     kind.__name__: kind
     for kind in (
-        *(messages.Welcome, messages.Sighting, messages.Play, messages.Report, messages.Role),
+        *(messages.Welcome, messages.Sighting, messages.Play, messages.Dispatch, messages.Role),
         *(messages.News, messages.Bulletin, messages.Stop, messages.Goodbye),
         *(Steps, Mates, ActionSpec, BehaviorId, BehaviorSpec, GameInfo, SensorSpec, Aggregation),
         *get_args(Sampler),

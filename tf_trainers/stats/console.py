@@ -31,7 +31,7 @@ def _printable(text: str) -> str:
 def show(text: str) -> None:
     # `print` looks up sys.stdout each time, and the progress bar swaps that for one that writes above the bar.
     with suppress(OSError):  # A closed terminal or pipe must not stop a run from saving.
-        print(_printable(text), flush=True)
+        print(_printable(text) + "\n", end="", flush=True)  # One write, so that the lines of ranks do not mix.
 
 
 class _ConsoleHandler(logging.Handler):

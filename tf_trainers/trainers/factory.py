@@ -16,7 +16,7 @@ from tf_trainers.trainers.trainer import Trainer, TrainerContext
 
 logger = logging.getLogger(__name__)
 
-_TRAINERS: dict[TrainerType, type[RLTrainer]] = {
+TRAINERS: dict[TrainerType, type[RLTrainer]] = {
     TrainerType.PPO: PPOTrainer,
     TrainerType.SAC: SACTrainer,
     TrainerType.POCA: POCATrainer,
@@ -26,7 +26,7 @@ _TRAINERS: dict[TrainerType, type[RLTrainer]] = {
 class TrainerFactory:
     def __init__(self, trainer_classes: Mapping[str, type[RLTrainer]] | None = None) -> None:
         """trainer_classes: replacements for the built-in trainers, by `trainer_type`."""
-        self._classes = _TRAINERS | {TrainerType(kind): cls for kind, cls in (trainer_classes or {}).items()}
+        self._classes = TRAINERS | {TrainerType(kind): cls for kind, cls in (trainer_classes or {}).items()}
         self.ghost_controller = GhostController()
 
     def generate(

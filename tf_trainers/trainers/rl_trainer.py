@@ -211,9 +211,12 @@ class RLTrainer(Trainer):
     def divergence(self, cause: DivergenceError) -> DivergenceError:
         """Gives up the present weights, and returns the error to raise."""
         self._diverged = True
+        kept, then = f"The last sound weights, from step {self._sound.step}, are kept.", "use --resume"
+        if not self._sound.step:
+            kept, then = "Nothing was learned before that, so nothing is saved.", "start again"
         return DivergenceError(
-            f"Training of {self.behavior_name} diverged by step {self.step}. {cause} The last sound weights, from step "
-            f"{self._sound.step}, are kept. Lower learning_rate or the size of the rewards, then use --resume."
+            f"Training of {self.behavior_name} diverged by step {self.step}. {cause} {kept} "
+            f"Lower learning_rate or the size of the rewards, then {then}."
         )
 
     # Saving.

@@ -24,12 +24,8 @@ from tf_trainers.graph.rowwise import RowwiseFunction
 from tf_trainers.graph.tensorflow import Tensor, tf
 from tf_trainers.policy import tf_policy as core
 from tf_trainers.policy.architecture import Architecture, Squash
-from tf_trainers.settings import MemorySettings, TrainerSettings, TrainerType
-from tf_trainers.trainers.poca.trainer import POCATrainer
-from tf_trainers.trainers.ppo.trainer import PPOTrainer
-from tf_trainers.trainers.sac.trainer import SACTrainer
-
-_TRAINERS = {TrainerType.PPO: PPOTrainer, TrainerType.SAC: SACTrainer, TrainerType.POCA: POCATrainer}
+from tf_trainers.settings import MemorySettings, TrainerSettings
+from tf_trainers.trainers.factory import TRAINERS
 
 
 class TFPolicy(Policy):
@@ -74,7 +70,7 @@ class TFPolicy(Policy):
     def configured_architecture(self) -> Architecture:
         """The networks that a trainer with these settings would choose."""
         settings = self.trainer_settings
-        kind: Any = _TRAINERS[settings.trainer_type]
+        kind: Any = TRAINERS[settings.trainer_type]
         trainer = object.__new__(kind)  # A whole one would build its networks.
         trainer.spec, trainer.settings, trainer.hyperparameters = self.spec, settings, settings.hyperparameters
         return trainer.create_architecture()
