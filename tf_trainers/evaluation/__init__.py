@@ -1,7 +1,6 @@
 """Scores saved policies in a game. It writes nothing, and loads TensorFlow only for a checkpoint."""
 
 import logging
-import random
 import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
@@ -56,8 +55,7 @@ def evaluate(
         flags["env_path"] = str(flags["env_path"])
     options = build_options({}, group_flags(flags))
     env = options.env_settings
-    if env.seed == -1:
-        env.seed = random.SystemRandom().randrange(10_000)
+    env.seed = env.chosen_seed()
     parameters = _parameters(saved[0], config, options)
 
     samples: dict[BehaviorId, EpisodeSample] = {}
