@@ -15,7 +15,7 @@ import numpy as np
 from tf_trainers.errors import CheckpointError
 from tf_trainers.files import DRAFTS, flush_to_disk
 from tf_trainers.policy.architecture import Architecture
-from tf_trainers.saving.stems import ARRAYS, MANIFEST, MODELS, PARTS, Stem, manifest_bytes, stems_in  # noqa: F401
+from tf_trainers.saving.stems import ARRAYS, PARTS, Stem, manifest_bytes
 from tf_trainers.saving.variables import read_variables, write_variables
 
 ORIGINALS = "original"  # Inside a behavior's folder, for the original's files that a save has replaced.

@@ -26,7 +26,7 @@ from tf_trainers.saving.importing import (
     keep_originals,
     with_room_to_explore,
 )
-from tf_trainers.saving.keeping import AUTOSAVE, TRAINER, delete_others, keep_if_best, own_stems, rotate, status_of  # noqa: F401
+from tf_trainers.saving.keeping import AUTOSAVE, delete_others, keep_if_best, own_stems, rotate, status_of
 from tf_trainers.saving.loading import load_variables, open_checkpoint
 from tf_trainers.saving.stems import MANIFEST, MODELS, Stem, stems_in
 from tf_trainers.settings import TrainerSettings
