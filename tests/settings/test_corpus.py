@@ -91,12 +91,14 @@ def _differences(written, loaded, key=None):
     return set() if written in (None, loaded) else {key}
 
 
-def test_every_value_in_a_nested_file_arrives(corpus, only_entry):
+def test_every_value_in_a_nested_file_arrives_or_is_named_in_a_warning(corpus, only_entry, caplog):
     others = {*REFUSED, *FLAT, *CURRICULA, *SAMPLERS, *EARLY_NESTED}
     folders = [folder.name for folder in (corpus / "configs").iterdir() if folder.name not in others]
     assert len(folders) > 20
     for folder in folders:
+        caplog.clear()
         options = load_options(only_entry(folder))
+        assert all(key in caplog.text for key in NOT_AS_WRITTEN.get(folder, set()) - {"framework"}), folder
         written = yaml.safe_load(only_entry(folder).read_bytes())
         assert _differences(written, options.as_dict()) == NOT_AS_WRITTEN.get(folder, set()), folder
         assert RunOptions.from_dict(yaml.safe_load(yaml.safe_dump(options.as_dict()))) == options, folder

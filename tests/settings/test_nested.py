@@ -110,6 +110,23 @@ def test_a_key_that_the_original_skipped_warns_once_and_still_runs(load, caplog)
     assert "line 2: vis_encoder_type" in warning and "Did you mean vis_encode_type?" in warning
 
 
+@pytest.mark.parametrize(
+    ("signal", "idle"),
+    [
+        ("extrinsic: {network_settings: {num_layers: 3}}", "network_settings"),
+        ("extrinsic: {network_settings: {hidden_units: 128}}", None),
+        ("rnd: {encoding_size: 32, network_settings: {normalize: true}}", "encoding_size"),
+        ("rnd: {encoding_size: 32, network_settings: {hidden_units: 32}}", None),
+    ],
+)
+def test_a_signals_key_that_cannot_count_warns(signal, idle, load, caplog):
+    options = load(f"behaviors:\n  Ball:\n    reward_signals:\n      {signal}")
+    assert [f"line 4: {idle} has NO EFFECT" in message for message in caplog.messages] == [True] * bool(idle)
+    caplog.clear()
+    RunOptions.from_dict(options.as_dict())
+    assert len(caplog.messages) == (idle == "network_settings")
+
+
 def test_a_buffer_holds_at_least_one_batch(caplog):
     assert ball(hyperparameters={"batch_size": 512, "buffer_size": 100}).hyperparameters.buffer_size == 512
     assert "buffer_size (100) is less than one batch" in caplog.text

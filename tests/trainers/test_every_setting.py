@@ -13,7 +13,7 @@ from tests.test_run import Summaries
 from tf_trainers.errors import ConfigError
 from tf_trainers.graph.attention import HEADS
 from tf_trainers.sandbox.record import record
-from tf_trainers.settings import PPOSettings, SACSettings, TrainerSettings, TrainerType, behavior, load_options
+from tf_trainers.settings import PPOSettings, SACSettings, TrainerSettings, TrainerType, behavior, load_options, options
 from tf_trainers.trainers.factory import _TRAINERS
 
 pytestmark = pytest.mark.usefixtures("uncompiled")
@@ -40,7 +40,7 @@ def unread(monkeypatch):
             read.add((type(self), name))
         return object.__getattribute__(self, name)
 
-    for cls in vars(behavior).values():
+    for cls in {**vars(behavior), **vars(options)}.values():
         if isinstance(cls, type) and attrs.has(cls):
             monkeypatch.setattr(cls, "__getattribute__", spy)
     return lambda *classes: {f.name for c in classes for f in attrs.fields(c) if (c, f.name) not in read} - RESOLVED
@@ -61,6 +61,9 @@ def test_sac_on_a_game_with_a_buffer_sensor(play, unread):
     sac = {"trainer_type": "sac", "hyperparameters": {"batch_size": 16, "steps_per_update": 100}}
     play("seek", config={"behaviors": {"Seek": SHORT | sac}})
     assert not unread(TrainerSettings, SACSettings, behavior.NetworkSettings)
+    # No game is restarted here, the fixture launches it without `env_path`, and `slow` becomes other settings.
+    idle = {"max_lifetime_restarts", "restarts_rate_limit_n", "restarts_rate_limit_period_s", "env_path", "slow"}
+    assert unread(options.EnvironmentSettings, options.EngineSettings, options.TorchSettings) <= idle
 
 
 def test_poca_with_memory_self_play_and_an_intrinsic_reward_while_threaded(play, unread):

@@ -9,6 +9,7 @@ import cattrs
 
 from tf_trainers.errors import ConfigError
 from tf_trainers.settings.behavior import (
+    SIGNAL_WIDTH,
     BehavioralCloningSettings,
     IntrinsicSettings,
     MemorySettings,
@@ -147,7 +148,14 @@ def _signals(section: Data, normalize: bool) -> dict[RewardSignalType, RewardSig
             if "network_settings" not in given:
                 signal.network_settings.normalize = normalize
             elif isinstance(signal, IntrinsicSettings):
+                if "encoding_size" in given and signal.encoding_size != signal.network_settings.hidden_units:
+                    problem = "encoding_size has NO EFFECT beside network_settings. Give it there, as hidden_units."
+                    warn_at(own_key(given, "encoding_size"), problem)
                 signal.encoding_size = signal.network_settings.hidden_units
+            # A run's configuration.yaml lists the defaults, which are the original's or ours.
+            elif signal.network_settings not in (NetworkSettings(), NetworkSettings(normalize, SIGNAL_WIDTH)):
+                problem = "network_settings has NO EFFECT under extrinsic. Move it directly under the behavior."
+                warn_at(own_key(given, "network_settings"), problem)
     return signals
 
 
