@@ -3,7 +3,8 @@ import pytest
 
 from tf_trainers.errors import ConfigError
 from tf_trainers.graph.images import image_features
-from tf_trainers.graph.layers import Weights, dense, fan_in, lstm
+from tf_trainers.graph.layers import Weights, dense, fan_in
+from tf_trainers.graph.lstm import lstm
 from tf_trainers.graph.normalizer import Normalizer
 from tf_trainers.graph.session import Session
 from tf_trainers.graph.tensorflow import tf
@@ -34,6 +35,23 @@ def test_lstm_sequences_equal_a_step_by_step_loop():
         c = sigmoid(f + 1) * c + sigmoid(i) * np.tanh(g)
         h = sigmoid(o) * np.tanh(c)
         np.testing.assert_allclose([*output[row], *after[row]], [*h, *c, *h], atol=1e-5)
+
+
+def test_the_lstms_own_gradient_equals_tensorflows_of_single_steps():
+    session = Session()
+    x, memory, pull = (RNG.normal(size=(8, size)).astype("f") for size in (5, 6, 6))
+
+    def gradients():
+        weights, inputs, start = Weights(session), tf.constant(x), tf.constant(memory)
+        _, together = lstm(weights, [inputs], start, length=4)
+        apart, state = [], start[::4]
+        for step in range(4):
+            apart.append(state := lstm(weights, [inputs[step::4]], state, length=1)[1])
+        apart = tf.reshape(tf.stack(apart, axis=1), [8, 6])
+        return [tf.gradients(each * pull, [inputs, *session.variables.values()]) for each in (together, apart)]
+
+    for own, expected in zip(*evaluate(session, gradients), strict=True):
+        np.testing.assert_allclose(own, expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("channels_first", [False, True])

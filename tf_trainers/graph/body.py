@@ -9,7 +9,8 @@ import numpy as np
 from tf_trainers.graph.attention import encode_entities
 from tf_trainers.graph.hypernetwork import conditioned_dense
 from tf_trainers.graph.images import image_features, torch_dense_activation
-from tf_trainers.graph.layers import Weights, hidden_layers, lstm, swish
+from tf_trainers.graph.layers import Weights, hidden_layers, swish
+from tf_trainers.graph.lstm import lstm
 from tf_trainers.graph.normalizer import Normalizer
 from tf_trainers.graph.tensorflow import Tensor, tf
 from tf_trainers.settings import ConditioningType, EncoderType, NetworkSettings

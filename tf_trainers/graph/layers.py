@@ -121,31 +121,3 @@ def convolution(
 ) -> Tensor:
     kernel = weights.get("kernel", (size, size, image.shape[-1], filters), glorot)
     return tf.nn.bias_add(tf.nn.conv2d(image, kernel, stride, padding), weights.get("bias", (filters,), zeros))
-
-
-def lstm(weights: Weights, parts: Sequence[Tensor], memory: Tensor, length: int) -> tuple[Tensor, Tensor]:
-    """One LSTM layer over sequences of `length` rows each. Returns each row's output, and the memory after it.
-
-    memory: [N, 2 * units], the cell then the output going into each row. Only a sequence's first row is read.
-    """
-    units, inputs = memory.shape[-1] // 2, sum(map(width, parts))
-    weights = weights / "rnn/basic_lstm_cell"
-    kernel = weights.get("kernel", (inputs + units, 4 * units), glorot)
-    # The input's share of the gates does not depend on the step before, so it is one large product.
-    driven = project(weights, parts, kernel[:inputs]) + weights.get("bias", (4 * units,), zeros)
-    recurrent = kernel[inputs:]
-
-    def step(state: tuple[Tensor, Tensor], drive: Tensor) -> tuple[Tensor, Tensor]:
-        cell, output = state
-        gates = drive + tf.matmul(output, recurrent)
-        admit, candidate, keep, reveal = (gates[:, n * units : (n + 1) * units] for n in range(4))
-        cell = tf.sigmoid(keep + 1.0) * cell + tf.sigmoid(admit) * tf.tanh(candidate)
-        return cell, tf.sigmoid(reveal) * tf.tanh(cell)
-
-    if length == 1:
-        cell, output = step((memory[:, :units], memory[:, units : 2 * units]), driven)
-    else:
-        by_time = tf.transpose(tf.reshape(driven, [-1, length, 4 * units]), [1, 0, 2])
-        states = tf.scan(step, by_time, (memory[::length, :units], memory[::length, units:]))
-        cell, output = (tf.reshape(tf.transpose(state, [1, 0, 2]), [-1, units]) for state in states)
-    return output, tf.concat([cell, output], axis=1)
