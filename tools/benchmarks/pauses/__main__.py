@@ -100,7 +100,7 @@ def demos(bench: Bench) -> None:
 def commands(bench: Bench) -> None:
     timings = bench.run("ours", "script", {"import TensorFlow": {"code": "import tf_trainers.graph.tensorflow"}})
     timings |= bench.run("ours", "export", {f"export {name}": NETWORKS[name] for name in ("2x128", "resnet")})
-    timings |= bench.run("ours", "migrate", {f"migrate {count} agents": {"agents": count} for count in (1, 50)})
+    timings |= bench.run("ours", "migrate", {f"migrate, agents: {count}": {"agents": count} for count in (1, 50)})
     show("Seconds for the whole command", {"Here": timings})
 
 
@@ -113,7 +113,7 @@ def stepping(bench: Bench) -> None:
             case = {"module": interface.module, "interface": interface.loop, "build": str(build), "count": count}
             # A process for each, because unityagents can open only one game in its life.
             for column, peer, requirements in ("Here", "", ""), ("Original", interface.peer, interface.requirements):
-                cases = {f"{name}, {agents} agents": case | {"port": base_port()}}
+                cases = {f"{name}, agents: {agents}": case | {"port": base_port()}}
                 columns[column] |= bench.run("stepping", "stepping", cases, peer, requirements)
     show("Milliseconds a step", columns, scale=1000)
 
