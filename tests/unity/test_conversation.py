@@ -150,8 +150,16 @@ def test_agents_that_vanish_are_ended_once_they_are_many(monkeypatch):
     monkeypatch.setattr(DoneFlags, "_SPAN", 5)
     game = connect("API-13")
     endings = [each for number in range(200) if (each := report(game, agent(number, number)).endings)]
-    assert [sorted(rows(each)) for each in endings] == [[(number, number, 0) for number in range(105)]]
+    assert [sorted(rows(each)) for each in endings] == [[(number, number, 0) for number in range(101)]]
     assert endings[0].interrupted.all()
+
+
+def test_vanished_agents_are_ended_steadily_rather_than_span_by_span(monkeypatch):
+    monkeypatch.setattr(DoneFlags, "_SPAN", 40)
+    monkeypatch.setattr(DoneFlags, "_MOST_SILENT", 0)
+    game = connect("API-13")
+    endings = [rows(each) for number in range(100) if (each := report(game, agent(number, number)).endings)]
+    assert endings == [[(number, number, 0) for number in range(first, first + 4)] for first in range(0, 60, 4)]
 
 
 def test_an_agent_that_decides_rarely_is_not_taken_for_vanished(monkeypatch):

@@ -72,15 +72,17 @@ class DoneFlags:
     # for a span of this many messages are ended only once they are many, and outnumber the others.
     _SPAN = 2000
     _MOST_SILENT = 100
+    _SWEEPS = 20  # In a span. Ending a few agents at a time keeps memory level.
 
     def __init__(self) -> None:
-        # The batch that holds each agent's last observation: of this span, and of those before.
+        # The batch that holds each agent's last observation: since the last sweep, and from before it.
         self._recent: dict[int, Records] = {}
         self._older: dict[int, Records] = {}
+        self._last_swept: dict[int, int] = {}  # For the older ones, the message count when they became so.
         self._messages = 0
 
     def forget(self) -> None:
-        self._recent, self._older = {}, {}
+        self._recent, self._older, self._last_swept = {}, {}, {}
 
     def split(self, batch: SentRecords) -> Split:
         records, endings = batch.records, None
@@ -96,18 +98,31 @@ class DoneFlags:
             endings = self._with_previous_observations(endings)
         self._recent.update(latest)
         self._messages += 1
-        if self._messages % self._SPAN == 0 and (vanished := self._end_span()):
+        if self._messages % self._sweep_interval == 0 and (vanished := self._sweep()):
             endings = _joined([endings, *vanished] if endings else vanished)
         return Split(endings, records, len(ids))
 
-    def _end_span(self) -> list[Records]:
+    @property
+    def _sweep_interval(self) -> int:
+        return max(self._SPAN // self._SWEEPS, 1)
+
+    def _sweep(self) -> list[Records]:
         """Returns an interruption for each agent that is given up."""
-        silent = {agent: _alone(batch, agent) for agent, batch in self._older.items() if agent not in self._recent}
-        give_up = len(silent) > max(self._MOST_SILENT, len(self._recent))
-        self._older, self._recent = self._recent | ({} if give_up else silent), {}
-        if not give_up:
+        heard, self._recent = self._recent, {}
+        self._older |= heard
+        self._last_swept |= dict.fromkeys(heard, self._messages)
+        silent = []
+        for agent, then in self._last_swept.items():
+            if self._messages - then == self._sweep_interval:
+                self._older[agent] = _alone(self._older[agent], agent)
+            if self._messages - then >= self._SPAN:
+                silent.append(agent)
+        if len(silent) <= max(self._MOST_SILENT, len(heard)):
             return []
-        return [last._replace(reward=np.zeros(1, np.float32), interrupted=np.ones(1, bool)) for last in silent.values()]
+        for agent in silent:
+            del self._last_swept[agent]
+        no_reward, interrupted = np.zeros(1, np.float32), np.ones(1, bool)
+        return [self._older.pop(agent)._replace(reward=no_reward, interrupted=interrupted) for agent in silent]
 
     def _with_previous_observations(self, endings: Records) -> Records:
         obs = tuple(sensor.copy() for sensor in endings.obs)
