@@ -39,5 +39,6 @@ def test_inspect_describes_a_run_and_a_file(tmp_path, capsys):
     facts = json.loads(capsys.readouterr().out)["behaviors"]["Goal"]
     assert (facts["era"], facts["trainer"], facts["hidden_layers"]) == ("ML-Agents 0.26 to 1.1", "ppo", [8, 8])
     assert facts["observations"] == {"0": [3], "1": [2]} and list(facts["models"]) == ["Goal.onnx"]
+    assert facts["goal_signals"] == [1]
     main(["inspect", str(folder / "checkpoint.pt")])
     assert f"step: {facts['step']:,}\n" in capsys.readouterr().out

@@ -19,6 +19,7 @@ def spec_facts(spec: BehaviorSpec) -> Facts:
         "observations": {
             f"{number} {sensor.name}".strip(): list(sensor.shape) for number, sensor in enumerate(spec.sensors)
         },
+        "goal_signals": [number for number, sensor in enumerate(spec.sensors) if sensor.is_goal],
         "continuous_actions": spec.actions.continuous,
         "discrete_branches": list(spec.actions.branches),
     }
