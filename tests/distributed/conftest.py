@@ -53,6 +53,7 @@ def cluster(tmp_path, monkeypatch, uncompiled):
     own, numbers = threading.local(), count()
     monkeypatch.setattr(run, "join_world", lambda games: own.world)
     monkeypatch.setattr(ranks, "Link", QueueLink)
+    monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(TFModelSaver, "export", lambda *arguments: None)
 
     def cluster(config, *games, **flags):
@@ -61,7 +62,7 @@ def cluster(tmp_path, monkeypatch, uncompiled):
 
         def be_rank(rank):
             own.world = World(mailboxes, rank, len(games), rank, first_game=rank)
-            command = sandbox.command(*games[rank].split(), "--protocol", "1.5.0", "--report", reports / str(rank))
+            command = sandbox.command("--protocol", "1.5.0", *games[rank].split(), "--report", reports / str(rank))
             return run.train(
                 config,
                 games=partial(run.unity_games, command=command),

@@ -1,5 +1,7 @@
 import re
+import threading
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ from tf_trainers.distributed import outpost
 from tf_trainers.distributed.hub import STEPS_AHEAD, UPDATES_BEHIND
 from tf_trainers.distributed.ranks import SEED_STRIDE
 from tf_trainers.errors import ClusterError, DivergenceError, GameError
+from tf_trainers.sandbox.record import record
 from tf_trainers.saving.stems import stems_in
 from tf_trainers.settings.layers import overlay
 from tf_trainers.stats import tags
@@ -132,3 +135,34 @@ def test_weights_that_fail_on_another_rank_are_not_saved(cluster, tmp_path, monk
     with pytest.raises(DivergenceError, match=r"Pick diverged by step \d+\. Rank 1: The policy gave") as raised:
         cluster(ENDLESS, "--game pick --step-ms 20", "--game pick")
     assert f"from step {stems_in(tmp_path / 'disk-0/run/Pick')[-1].step}, are kept" in str(raised.value)
+
+
+def test_memory_and_every_reward_signal_work_and_only_rank_0_reads_the_demonstration(cluster, tmp_path, monkeypatch):
+    demo, readers = str(tmp_path / "expert.demo"), set()
+    record(demo, "--game", "recall", steps=300)
+    read = Path.open
+
+    def noted(path, *arguments, **options):
+        if path.suffix == ".demo":
+            readers.add(threading.current_thread())
+        return read(path, *arguments, **options)
+
+    monkeypatch.setattr(Path, "open", noted)
+    settings = {
+        "network_settings": {"memory": {"memory_size": 8, "sequence_length": 4}},
+        "reward_signals": {"curiosity": {}, "rnd": {}, "gail": {"demo_path": demo}},
+        "behavioral_cloning": {"demo_path": demo},
+        "max_steps": 700,
+        "summary_freq": 700,
+    }
+    run = cluster(config(Recall=settings), "--game recall --step-ms 200", "--game recall")
+    assert run.games[1]["steps"] > run.games[0]["steps"]
+    for loss in ("Curiosity Forward", "RND", "GAIL", "Pretraining"):
+        assert run.stats["Recall", f"Losses/{loss} Loss"]
+    assert len(readers) == 1
+
+
+def test_a_flat_config_counts_the_ticks_of_all_ranks(cluster):
+    flat = {"default": {"trainer": "ppo", "max_steps": 100, "batch_size": 64, "buffer_size": 256, "hidden_units": 8}}
+    run = cluster(flat, *["--game pick --protocol API-10 --step-ms 10"] * 2)
+    assert 800 < run.results["Pick"].step <= sum(game["steps"] for game in run.games) < 800 + 2 * 128 + 32
