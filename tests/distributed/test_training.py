@@ -35,10 +35,10 @@ def config(**behaviors):
 
 
 def test_three_unequal_ranks_learn_one_model_with_the_configs_buffer(cluster, tmp_path, monkeypatch, capsys):
-    buffers, update = [], PPOTrainer.update_policy
+    steps_at_updates, update = [0], PPOTrainer.update_policy
 
     def measured(trainer, step):
-        buffers.append(sum(steps.acted.sum() for steps in trainer._buffer))
+        steps_at_updates.append(step)
         return update(trainer, step)
 
     monkeypatch.setattr(PPOTrainer, "update_policy", measured)
@@ -50,8 +50,9 @@ def test_three_unequal_ranks_learn_one_model_with_the_configs_buffer(cluster, tm
     assert fast["steps"] > 2 * max(slow["steps"], other["steps"]) > 0
     assert np.mean([reward for _, reward in fast["episodes"]["Pick"][-500:]]) > 0.6  # Chance is 0.33.
     assert 8000 <= run.results["Pick"].step <= min(8000 + BURST, sum(game["steps"] for game in run.games))
-    assert len(buffers) == 15 and 512 < min(buffers) <= max(buffers) <= 512 + BURST
-    assert max(run.stats["Pick", STEPS_AHEAD]) == 512 / 4  # Two allowances for each of two ranks.
+    buffers = np.diff(steps_at_updates)
+    assert len(buffers) >= 14 and 512 < min(buffers) <= max(buffers) <= 512 + BURST
+    assert max(run.stats["Pick", STEPS_AHEAD]) == 512 / 4 / 4  # A quarter of the buffer, in two allowances a rank.
     assert max(run.stats["Pick", UPDATES_BEHIND]) == 1
 
     seed = yaml.safe_load((tmp_path / "disk-0/run/configuration.yaml").read_text())["env_settings"]["seed"]

@@ -20,9 +20,11 @@ from tf_trainers.specs import BehaviorId
 from tf_trainers.trainers.ghost.player import Tally
 from tf_trainers.trainers.ghost.rating import Rating
 from tf_trainers.trainers.ghost.trainer import GhostTrainer, Opponent
+from tf_trainers.trainers.ppo.trainer import PPOTrainer
 from tf_trainers.trainers.rl_trainer import RLTrainer
 
 STEPS_AHEAD, UPDATES_BEHIND = "Distributed/Steps Ahead", "Distributed/Updates Behind"
+_ON_POLICY_DIVISOR = 4  # With half of each buffer played by the weights before, PPO learns markedly more slowly.
 _LONGEST_PAUSE = 0.05  # Between two bulletins to a rank. Fewer and larger dispatches are cheaper.
 
 
@@ -97,7 +99,9 @@ class Hub(Behaviors):
 
     def _allowance(self, name: str) -> int:
         """A rank has two of these outstanding at most: one in a dispatch, and one that it plays meanwhile."""
-        return max(self._learner(name).most_lag // (2 * len(self._ranks)), 1)
+        learner = self._learner(name)
+        lag = learner.most_lag // (_ON_POLICY_DIVISOR if isinstance(learner, PPOTrainer) else 1)
+        return max(lag // (2 * len(self._ranks)), 1)
 
     # Dispatches.
 
@@ -121,7 +125,7 @@ class Hub(Behaviors):
             trainer.count(Tally(**play.tally), briefing.ratings)
         if play.actions and not trainer.is_finished:
             learner.stats.add_stat(STEPS_AHEAD, play.actions)
-            learner.stats.add_stat(UPDATES_BEHIND, learner.updates - briefing.updates[name])
+            learner.stats.add_stats(UPDATES_BEHIND, np.full(play.actions, learner.updates - briefing.updates[name]))
         if play.steps.rows or play.counted:
             if learner.player.uncounted_steps:  # Left waiting, rank 0's own would overfill the buffer later.
                 self.absorb(name, *learner.player.take(), of_this_lesson=True)
