@@ -125,6 +125,8 @@ def test_rehearsing_gradient_steps_changes_nothing_and_is_not_traced_again(compi
 
 def test_what_fails_to_compile_in_the_background_runs_uncompiled(caplog):
     function = Session().function(lambda x: [tf.strings.to_number(tf.strings.as_string(x))])
-    function.prepare(np.zeros(2, np.float32))
-    assert function(np.array([1, 2], np.float32))[0].tolist() == [1, 2]
+    for rows in (2, 3):
+        function.prepare(np.zeros(rows, np.float32))
+    for rows in (1, 2, 3):
+        assert function(np.arange(rows, dtype=np.float32))[0].tolist() == list(range(rows))
     assert "XLA cannot compile" in caplog.text

@@ -209,6 +209,7 @@ class Function:
             # Compiling comes before running, so nothing has been done twice.
             self._session.note_uncompiled(error)
             self._compiled = False
+            self._prepared.clear()
             return self(*arrays)
         self._calls[length] = call
         release_freed_memory()
@@ -219,13 +220,14 @@ class Function:
 
         XLA compiles only by running, so a compiled body must change nothing when given these arrays.
         """
-        if len(arrays[0]) in self._calls.keys() | self._prepared.keys():
+        if len(arrays[0]) in self._calls.keys() | self._prepared.keys() or self._session.should_stop():
             return
         graph = self._trace(arrays)  # Not in the background: it holds the GIL, and may draw random numbers.
+        compiled = self._compiled
 
         def link_and_compile() -> Call:
             call = self._link(*graph)
-            if self._compiled:
+            if compiled:
                 call(*arrays)
                 release_freed_memory()
             return call
