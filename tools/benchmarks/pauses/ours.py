@@ -61,7 +61,7 @@ def demos(folder: str, path: str) -> Any:
 
 
 def _command(name: str, *arguments: object) -> Any:
-    command = [Path(sys.executable).with_name(name), *map(str, arguments)]
+    command = [str(part) for part in (Path(sys.executable).with_name(name), *arguments)]
     return [seconds(lambda: subprocess.run(command, check=True))]
 
 
