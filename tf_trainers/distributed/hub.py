@@ -1,5 +1,6 @@
 """The behaviors of rank 0. They learn from every rank, and answer each dispatch with a bulletin."""
 
+import logging
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -22,6 +23,8 @@ from tf_trainers.trainers.ghost.rating import Rating
 from tf_trainers.trainers.ghost.trainer import GhostTrainer, Opponent
 from tf_trainers.trainers.ppo.trainer import PPOTrainer
 from tf_trainers.trainers.rl_trainer import RLTrainer
+
+logger = logging.getLogger(__name__)
 
 STEPS_AHEAD, UPDATES_BEHIND = "Distributed/Steps Ahead", "Distributed/Updates Behind"
 _ON_POLICY_DIVISOR = 4  # With half of each buffer played by the weights before, PPO learns markedly more slowly.
@@ -83,6 +86,8 @@ class Hub(Behaviors):
                 self.link.send(number, self._bulletin(rank))
 
     def finish(self) -> None:
+        if self.should_stop() and not self.folder.inference:
+            logger.info("Do not press Ctrl+C again: mpiexec would kill the job before it has saved.")
         for number in self._ranks:
             self.link.send(number, Stop({name: trainer.step for name, trainer in self.trainers.items()}))
         super().finish()

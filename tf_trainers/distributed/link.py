@@ -18,7 +18,7 @@ logger = logging.getLogger(__name__)
 
 PIECE_BYTES = 1 << 24  # Most MPI libraries count a message's bytes in 31 bits.
 _SHORTEST_NAP, _LONGEST_NAP = 0.0001, 0.004
-_BEATS_PER_PATIENCE = 6
+_BEAT_SECONDS = 0.25  # Well within the least patience that another rank may have been given.
 _LEAST_WAIT_AT_END = 60  # A rank may be importing TensorFlow, or closing its games.
 
 
@@ -129,7 +129,9 @@ class Link:
     def _send_piece(self, rank: int, piece: memoryview | bytes, tag: _Tag) -> None:
         line = self._lines[rank]
         if not line.lost:
-            line.sending.append((self.world.comm.Isend(piece, rank, tag), piece))
+            # A beat stays under way until it is received, so that beats do not pile up before a frozen rank.
+            send = self.world.comm.Issend if tag == _Tag.BEAT else self.world.comm.Isend
+            line.sending.append((send(piece, rank, tag), piece))
             line.since_spoken, line.said_goodbye = 0, tag == _Tag.GOODBYE
 
     def _start_receiving(self) -> bool:
@@ -159,7 +161,7 @@ class Link:
         for rank, line in self._lines.items():
             line.since_heard += seconds
             line.since_spoken += seconds
-            if line.since_spoken > self._patience / _BEATS_PER_PATIENCE and not (line.sending or line.said_goodbye):
+            if line.since_spoken > _BEAT_SECONDS and not (line.sending or line.said_goodbye):
                 self._send_piece(rank, b"", _Tag.BEAT)
             if line.since_heard > self._longest_silence and not (line.heard_goodbye or line.lost):
                 line.lost = True
