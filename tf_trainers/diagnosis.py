@@ -15,7 +15,7 @@ import numpy as np
 
 from tf_trainers import __version__
 from tf_trainers.errors import GameError, InstallError, UserError
-from tf_trainers.games import Games, GameStopped
+from tf_trainers.games import Actions, Games, GameStopped, Records
 from tf_trainers.installation import describe_clash
 from tf_trainers.memory import total_memory
 from tf_trainers.settings import EngineSettings, EnvironmentSettings, NetworkSettings
@@ -120,8 +120,16 @@ def _check_game(env: EnvironmentSettings, engine: EngineSettings) -> str:
         return _play(games)
 
 
+def _idle(spec: BehaviorSpec, decisions: Records) -> Actions:
+    """Zeros, and in each branch the first choice that is allowed."""
+    agents, branches = len(decisions.agent_id), spec.actions.branches
+    discrete = np.zeros((agents, len(branches)), np.int32)
+    for branch, stop in enumerate(np.cumsum(branches)):
+        discrete[:, branch] = decisions.allowed[:, stop - branches[branch] : stop].argmax(axis=1)
+    return Actions(np.zeros((agents, spec.actions.continuous), np.float32), discrete)
+
+
 def _play(games: Games) -> str:
-    """Every action is zero."""
     while not (ticks := games.receive()):
         pass
     info, started, played = ticks[0].info, time.monotonic(), 0
@@ -129,7 +137,8 @@ def _play(games: Games) -> str:
     while played < _TICKS and time.monotonic() - started < _PLAY_SECONDS:
         for tick in ticks:
             specs |= {team: report.spec for team, report in tick.reports.items()}
-            games.reply(tick.game, {})
+            actions = {team: _idle(spec, asking) for team, (spec, _, asking) in tick.reports.items() if asking}
+            games.reply(tick.game, actions)
             played += 1
         ticks = games.receive()
     if not specs:

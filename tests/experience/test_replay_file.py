@@ -89,6 +89,17 @@ def test_a_kill_just_before_or_after_a_checkpoint_leaves_that_checkpoints_buffer
     assert "WARNING" not in caplog.text
 
 
+def test_a_waiting_file_that_cannot_be_opened_is_never_deleted(tmp_path, caplog):
+    waiting = tmp_path / replay_file.NEXT_FILE_NAME
+    _, file = saved(tmp_path)
+    file.save(73, lambda: waiting.write_bytes(b"unreadable"))
+    assert file.path.read_bytes() == b"unreadable"
+    file.path.rename(waiting)
+    loaded(tmp_path, 73)
+    assert waiting.exists()
+    assert "cannot be read" in caplog.text
+
+
 def test_a_kill_in_a_save_spares_a_file_that_could_not_be_loaded(tmp_path):
     saved(tmp_path / "live")
     before = (tmp_path / "live" / FILE_NAME).read_bytes()

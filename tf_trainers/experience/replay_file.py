@@ -44,7 +44,7 @@ class ReplayFile:
             logger.warning("There is no %s, so the replay buffer starts empty.", path)
             return
         try:
-            with h5py.File(path, "r") as file:
+            with h5py.File(path, "r", locking=False) as file:
                 saved_step = self._read(file)
         except (OSError, RuntimeError, ValueError, LookupError, TypeError, MemoryError) as error:
             self._buffer.clear()
@@ -68,11 +68,11 @@ class ReplayFile:
             if not is_waiting:
                 raise
             is_waiting = False
-            self._settle_next(None)  # The disk may lack room for both, and the weights matter more.
+            self._drop_next()  # The disk may lack room for both, and the weights matter more.
             write_checkpoint()
             self._warn_of(error)
         finally:
-            if is_waiting and self._settle_next(step):
+            if is_waiting and self._promote_next(self._may_overwrite):
                 self._saved_step, self._may_overwrite = step, True
 
     def _write_next(self, step: int) -> bool:
@@ -84,21 +84,34 @@ class ReplayFile:
             return False
         return True
 
-    def _settle_next(self, checkpoint_step: int | None) -> bool:
-        """A waiting file becomes the last one if it is that checkpoint's, and is otherwise removed. Returns which."""
-        step, may_overwrite = -1, False
-        with suppress(OSError, RuntimeError, LookupError), h5py.File(self._next, "r") as file:
-            step, may_overwrite = file.attrs["step"], file.attrs["may_overwrite"]
+    def _settle_next(self, checkpoint_step: int) -> None:
+        """A file that a kill left waiting becomes the last one if it is that checkpoint's, and is otherwise removed."""
+        if not self._next.exists():
+            return
         try:
-            if step == checkpoint_step:
-                if not may_overwrite and self.path.exists():
-                    move_aside(self.path)
-                self._next.replace(self.path)
-                return True
-            self._next.unlink(missing_ok=True)
+            with h5py.File(self._next, "r", locking=False) as file:  # Many network file systems have no locks.
+                step, may_overwrite = file.attrs["step"], file.attrs["may_overwrite"]
+        except (OSError, RuntimeError, LookupError) as error:
+            logger.warning("%s cannot be read, so it is not used: %s", self._next, error)
+            return
+        if step == checkpoint_step:
+            self._promote_next(may_overwrite)
+        else:
+            self._drop_next()
+
+    def _promote_next(self, may_overwrite: bool) -> bool:
+        try:
+            if not may_overwrite and self.path.exists():
+                move_aside(self.path)
+            self._next.replace(self.path)
         except OSError as error:
             logger.warning("The replay buffer in %s could not be put in its place: %s.", self._next, error)
-        return False
+            return False
+        return True
+
+    def _drop_next(self) -> None:
+        with suppress(OSError):  # The next save replaces it.
+            self._next.unlink()
 
     def _warn_of(self, error: Exception) -> None:
         logger.warning("The replay buffer could not be saved to %s. Is the disk full? %s", self.path, error)

@@ -65,8 +65,7 @@ class SACTrainer(RLTrainer):
 
     def _create_replay(self) -> ReplayBuffer:
         layout = Experience.zeros(self.spec, 0, self.policy.actor.memory_size, self.optimizer.critics.memory_size)
-        # A script may set a buffer smaller than a batch, which a config cannot. It would allow no gradient step.
-        capacity = max(self.hyperparameters.buffer_size, self.hyperparameters.batch_size)
+        capacity = self.hyperparameters.buffer_size
         replay = ReplayBuffer(layout, capacity, self.optimizer.sequence_length, self.settings.time_horizon)
         self.announce_buffer(capacity, replay.nbytes)
         return replay
