@@ -54,6 +54,7 @@ setup(
             "build>=1.2",
             "hypothesis>=6.100",
             "import-linter>=2.18",
+            "matplotlib>=3.8",  # For the photograph that one benchmark shows.
             "mpi4py>=4.1",
             "mpich>=4.3; sys_platform != 'win32'",  # A library and an mpiexec for the tests.
             "mypy>=1.11",

@@ -17,8 +17,9 @@ from tf_trainers.policy.tf_policy import TFPolicy
 from tf_trainers.settings import MemorySettings, NetworkSettings, PPOSettings, TrainerSettings
 from tf_trainers.specs import ActionSpec, BehaviorSpec, SensorSpec
 from tf_trainers.stats import Timers
-from tf_trainers.trainers import learner
-from tf_trainers.trainers.learner import ThreadedLearner, place
+from tf_trainers.trainers import placement
+from tf_trainers.trainers.learner import ThreadedLearner
+from tf_trainers.trainers.placement import place
 from tf_trainers.trainers.ppo.trainer import PPOTrainer
 from tf_trainers.trainers.trainer import TrainerContext
 
@@ -107,8 +108,8 @@ def test_the_threaded_learner_copies_only_what_changed():
     ],
 )
 def test_each_kind_of_work_gets_its_faster_device_unless_one_is_named(monkeypatch, caplog, context, expected, line):
-    monkeypatch.setattr(learner, "_acting_seconds", lambda *given: {CPU: 0.001, GPU: 0.002}[given[-1]])
-    monkeypatch.setattr(learner, "_learning_seconds", lambda *given: {CPU: 0.05, GPU: 0.005}[given[-1]])
+    monkeypatch.setattr(placement, "_acting_seconds", lambda *given: {CPU: 0.001, GPU: 0.002}[given[-1]])
+    monkeypatch.setattr(placement, "_learning_seconds", lambda *given: {CPU: 0.05, GPU: 0.005}[given[-1]])
     with caplog.at_level(logging.INFO, "tf_trainers"):
         assert place("Toy", ARCHITECTURE, SETTINGS, TrainerContext(None, Mock(), **context)) == expected
     assert caplog.messages == ([line] if line else [])
@@ -132,7 +133,7 @@ def test_a_gpu_that_cannot_run_the_network_gives_way_or_if_it_was_asked_for_an_e
             )
         return 1.0
 
-    monkeypatch.setattr(learner, "_acting_seconds", seconds)
+    monkeypatch.setattr(placement, "_acting_seconds", seconds)
     assert place("Toy", ARCHITECTURE, SETTINGS, TrainerContext(None, Mock())) == Placement()
     assert "(libdevice not found). The CPU is used instead" in caplog.text
     with pytest.raises(ResourceError, match=r"libdevice not found.*--cpu"):

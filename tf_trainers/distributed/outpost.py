@@ -24,7 +24,7 @@ from tf_trainers.settings.structure import structure
 from tf_trainers.specs import BehaviorId
 from tf_trainers.stats import ConsoleWriter, StatsReporter, Timers
 from tf_trainers.trainers.ghost.player import GhostPlayer
-from tf_trainers.trainers.learner import place
+from tf_trainers.trainers.placement import place
 from tf_trainers.trainers.player import Player
 from tf_trainers.trainers.summaries import Summaries
 from tf_trainers.trainers.trainer import TrainerContext

@@ -22,8 +22,9 @@ from tf_trainers.saving.model_saver import BaseModelSaver, SavedState, TFModelSa
 from tf_trainers.settings import TrainerSettings
 from tf_trainers.specs import BehaviorSpec
 from tf_trainers.stats import StatsPropertyType
-from tf_trainers.trainers.learner import Learner, SoundWeights, ThreadedLearner, place
+from tf_trainers.trainers.learner import Learner, SoundWeights, ThreadedLearner
 from tf_trainers.trainers.optimizer import TFOptimizer
+from tf_trainers.trainers.placement import place
 from tf_trainers.trainers.player import Player
 from tf_trainers.trainers.saves import Saves, failed_export_forgiven
 from tf_trainers.trainers.summaries import Summaries

@@ -87,6 +87,7 @@ WIDE = {
         trainer_type="sac",
         hyperparameters={"batch_size": 128, "buffer_size": 50_000, "steps_per_update": 1},
         time_horizon=16,
+        threaded=False,  # Or the original would end so short a run with many of its gradient steps still owed.
     ),
     "curiosity": _variant("maze-curiosity", "--game maze", 15_000),
     "gail": _variant("balance-imitation", "--game balance", 11_000, demo="Balance.demo", behavioral_cloning=None),

@@ -24,7 +24,7 @@ from tf_trainers import specs
 from tf_trainers.experience.episodes import Episodes
 from tf_trainers.experience.steps import Ending, Steps
 from tf_trainers.settings import TrainerSettings
-from tf_trainers.trainers.learner import place
+from tf_trainers.trainers.placement import place
 from tf_trainers.trainers.trainer import TrainerContext
 
 
