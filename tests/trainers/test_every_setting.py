@@ -14,7 +14,7 @@ from tf_trainers.errors import ConfigError
 from tf_trainers.graph.attention import HEADS
 from tf_trainers.sandbox.record import record
 from tf_trainers.settings import PPOSettings, SACSettings, TrainerSettings, TrainerType, behavior, load_options, options
-from tf_trainers.trainers.factory import _TRAINERS
+from tf_trainers.trainers.factory import TRAINERS
 
 pytestmark = pytest.mark.usefixtures("uncompiled")
 
@@ -86,6 +86,6 @@ def test_every_real_config_has_its_trainer(corpus):
     for path in (corpus / "configs").glob("*/*.y*ml"):
         with suppress(ConfigError):  # Which files are refused, and why, is tested with the settings.
             behaviors += load_options(path).behaviors.values()
-    assert {settings.trainer_type for settings in behaviors} == set(_TRAINERS)
+    assert {settings.trainer_type for settings in behaviors} == set(TRAINERS)
     for settings in behaviors:
         assert settings.trainer_type != TrainerType.POCA or settings.network_settings.hidden_units % HEADS == 0
