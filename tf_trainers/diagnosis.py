@@ -124,8 +124,8 @@ def _idle(spec: BehaviorSpec, decisions: Records) -> Actions:
     """Zeros, and in each branch the first choice that is allowed."""
     agents, branches = len(decisions.agent_id), spec.actions.branches
     discrete = np.zeros((agents, len(branches)), np.int32)
-    for branch, stop in enumerate(np.cumsum(branches)):
-        discrete[:, branch] = decisions.allowed[:, stop - branches[branch] : stop].argmax(axis=1)
+    for branch, (start, stop) in enumerate(spec.actions.branch_bounds):
+        discrete[:, branch] = decisions.allowed[:, start:stop].argmax(axis=1)
     return Actions(np.zeros((agents, spec.actions.continuous), np.float32), discrete)
 
 

@@ -33,7 +33,7 @@ class TrainerFactory:
         self, behavior_name: str, spec: BehaviorSpec, settings: TrainerSettings, context: TrainerContext
     ) -> Trainer:
         trainer = self._classes[settings.trainer_type](behavior_name, spec, settings, context)
-        if context.training:  # Only now, so that the converters' memory does not add to the peak of compiling.
+        if context.training:
             check_exportable(trainer.policy.architecture, context.package)
         if trainer.should_still_train and settings.network_settings.deterministic:
             logger.warning("%s trains with deterministic actions, so it explores nothing.", behavior_name)
