@@ -14,6 +14,7 @@ from tf_trainers.demos import Demonstrations
 from tf_trainers.errors import GameError, UserError
 from tf_trainers.experience.episodes import Episodes
 from tf_trainers.experience.steps import Steps
+from tf_trainers.file_names import ONNX
 from tf_trainers.games import Games, Tick
 from tf_trainers.results import RunFolder, publish
 from tf_trainers.results.status import Status
@@ -157,7 +158,7 @@ class Behaviors:
         """Call once the writers are closed. It draws each behavior's learning curve."""
         results = {}
         for name, trainer in self.trainers.items():
-            model, picture = (self.folder.path / f"{self.folder.file_name(name)}{end}" for end in (".onnx", ".png"))
+            model, picture = (self.folder.path / f"{self.folder.file_name(name)}{end}" for end in (ONNX, ".png"))
             trained = not self.folder.inference
             if trained:
                 with _failure_to_write_forgiven():

@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING
 import attrs
 
 from tf_trainers.errors import CheckpointError, ExportError
-from tf_trainers.file_names import file_name
+from tf_trainers.file_names import MODELS, NN, ONNX, file_name
 from tf_trainers.files import written_aside
 from tf_trainers.results.aside import move_aside
-from tf_trainers.results.layout import MODEL_SUFFIXES, SavedBehavior, choose_behavior, find_behaviors
-from tf_trainers.saving.export import NN, ONNX, ModelKind, export_file, kind_for, refusals
+from tf_trainers.results.layout import SavedBehavior, choose_behavior, find_behaviors
+from tf_trainers.saving.export import ModelKind, export_file, kind_for, refusals
 from tf_trainers.saving.export.kinds import kinds_for, version_2
 from tf_trainers.specs import BehaviorSpec, SensorKind, SensorSpec, Version
 
@@ -38,7 +38,7 @@ def export(
     """
     behaviors = choose_behavior(find_behaviors(path), behavior)
     is_folder = out.is_dir() or not out.suffix
-    if not is_folder and out.suffix.lower() not in MODEL_SUFFIXES:
+    if not is_folder and out.suffix.lower() not in MODELS:
         raise ExportError(f"{out} must end in {ONNX} or {NN}, or be a folder.")
     if len(behaviors) > 1 and (sensors or not is_folder):
         names = ", ".join(each.name for each in behaviors)
@@ -59,7 +59,7 @@ def export_behavior(
     behavior: SavedBehavior, package: Version, out: Path, sensors: Sensors | None = None, is_folder: bool = True
 ) -> Path:
     """A different file of the same name is kept aside."""
-    if behavior.source.suffix.lower() in MODEL_SUFFIXES and behavior.source.is_file():
+    if behavior.source.suffix.lower() in MODELS and behavior.source.is_file():
         raise ExportError(f"{behavior.source} is a finished model. Export from its run's checkpoint or frozen graph.")
     from tf_trainers.saving.loading import open_checkpoint  # It imports TensorFlow.
 

@@ -1,7 +1,26 @@
-"""Names that come from a game, made fit to be names of files."""
+"""What the files of a run are called, and how a name that comes from a game is made fit to be one."""
 
 import hashlib
 import re
+
+LOGS, CONFIGURATION = "run_logs", "configuration.yaml"  # In the run's folder.
+STATUS = "training_status.json"  # In LOGS.
+
+# In a behavior's folder.
+AUTOSAVE, BEST = "autosave", "best"
+ORIGINALS = "original"  # A folder for the original's files that a save has replaced.
+POINTER = "checkpoint"  # TensorFlow's list of the checkpoints.
+RAW, FROZEN = "raw_graph_def.pb", "frozen_graph_def.pb"
+
+# What follows `<behavior>-<step>`.
+CKPT, MANIFEST, ARRAYS = ".ckpt", ".ckpt.json", ".ckpt.npz"
+MODELS = ONNX, NN = ".onnx", ".nn"
+TORCH = ".pt"
+
+INDEX = ".index"
+VARIABLES = INDEX, ".data-00000-of-00001"  # What TensorFlow adds to CKPT.
+SHARP_GRAPH = ".bytes"  # A frozen graph for TensorFlowSharp, up to 0.6.
+GRAPHS = ".pb", SHARP_GRAPH
 
 _LONGEST = 150  # Bytes. File systems allow 255, and a checkpoint adds its step and suffixes.
 _UNFIT = re.compile(

@@ -12,6 +12,7 @@ from tf_trainers.errors import GameError
 from tf_trainers.evaluation.players import Players
 from tf_trainers.evaluation.sample import EpisodeSample, Score
 from tf_trainers.experience.pooling import PooledTicks
+from tf_trainers.file_names import CONFIGURATION, LOGS, STATUS
 from tf_trainers.games import Games, GameStopped
 from tf_trainers.results.layout import SavedBehavior, find_behaviors
 from tf_trainers.results.status import read_status
@@ -117,12 +118,12 @@ def _scored(samples: dict[BehaviorId, EpisodeSample], behavior: str | None) -> l
 def _parameters(saved: SavedBehavior, config: Path | None, options: RunOptions) -> dict[str, Sampler]:
     """The environment parameters, at the lessons that the run has reached."""
     run = saved.folder.parent
-    if config is None and not (config := run / "configuration.yaml").exists():
+    if config is None and not (config := run / CONFIGURATION).exists():
         return {}
     trained = load_options(config)
     options.env_settings.resampling_interval = trained.env_settings.resampling_interval
     curriculum = EnvironmentParameterManager(trained.environment_parameters)
-    if trained.environment_parameters and (status := run / "run_logs" / "training_status.json").exists():
+    if trained.environment_parameters and (status := run / LOGS / STATUS).exists():
         curriculum.restore(read_status(status))
     curriculum.log_lessons()
     return curriculum.samplers()

@@ -9,11 +9,10 @@ from pathlib import Path
 import attrs
 
 from tf_trainers.errors import CheckpointError, ExportError, GameError
-from tf_trainers.file_names import file_name
+from tf_trainers.file_names import NN, ONNX, file_name
 from tf_trainers.games import Tick
 from tf_trainers.policy.policy import Policy
 from tf_trainers.results.layout import SavedBehavior
-from tf_trainers.saving.export import NN, ONNX
 from tf_trainers.saving.export.faults import judge
 from tf_trainers.saving.export.runner import OnnxPolicy
 from tf_trainers.specs import BehaviorSpec, Version

@@ -6,8 +6,8 @@ Each kind's module is imported on first use, since only checkpoints need TensorF
 from pathlib import Path
 
 from tf_trainers.errors import CheckpointError, UserError
+from tf_trainers.file_names import LOGS, MANIFEST, MODELS
 from tf_trainers.inspection.facts import Facts
-from tf_trainers.results.layout import MODEL_SUFFIXES
 
 FORMAT_VERSION = 1
 
@@ -28,9 +28,9 @@ def inspect(path: Path, behavior: str | None = None) -> Facts:
 def _describe(path: Path, behavior: str | None) -> Facts:
     suffix = path.suffix.lower() if path.is_file() else ""
     inside = {file.suffix.lower() for file in path.iterdir()} - {".meta"} if path.is_dir() else set()
-    if path.absolute().parent.name == "run_logs":
+    if path.absolute().parent.name == LOGS:
         raise CheckpointError(f"{path} is a log. Inspect its run's folder, {path.absolute().parent.parent}.")
-    if suffix in MODEL_SUFFIXES:
+    if suffix in MODELS:
         from tf_trainers.inspection.models import describe_model
 
         return describe_model(path)
@@ -38,7 +38,7 @@ def _describe(path: Path, behavior: str | None) -> Facts:
         from tf_trainers.inspection.demos import describe_demos
 
         return describe_demos(path)
-    if (suffix in _CONFIG_SUFFIXES and not path.name.endswith(".ckpt.json")) or inside == {".json"}:
+    if (suffix in _CONFIG_SUFFIXES and not path.name.endswith(MANIFEST)) or inside == {".json"}:
         from tf_trainers.inspection.configs import describe_config
 
         return describe_config(path)

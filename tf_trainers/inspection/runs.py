@@ -4,9 +4,10 @@ import math
 from pathlib import Path
 
 from tf_trainers.errors import CheckpointError, ExportError
+from tf_trainers.file_names import MODELS
 from tf_trainers.inspection.facts import Facts, spec_facts
 from tf_trainers.inspection.models import describe_model
-from tf_trainers.results.layout import MODEL_SUFFIXES, SavedBehavior, choose_behavior, find_behaviors, old_summaries
+from tf_trainers.results.layout import SavedBehavior, choose_behavior, find_behaviors, old_summaries
 from tf_trainers.settings import flat
 from tf_trainers.stats import read_curve, tags
 
@@ -27,7 +28,7 @@ def describe_saved(path: Path, name: str | None) -> Facts:
 def _behavior(behavior: SavedBehavior) -> Facts:
     """One damaged file leaves the rest worth telling."""
     facts: Facts = {}
-    if behavior.source.is_dir() or behavior.source.suffix not in MODEL_SUFFIXES:
+    if behavior.source.is_dir() or behavior.source.suffix not in MODELS:
         try:
             facts = _checkpoint(behavior)
         except CheckpointError as error:

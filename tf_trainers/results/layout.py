@@ -1,18 +1,17 @@
 """Finds the behaviors, models and history of a saved run of any era, by the names of its files alone."""
 
 import json
-import re
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from tf_trainers.errors import CheckpointError
+from tf_trainers.file_names import AUTOSAVE, BEST, FROZEN, INDEX, LOGS, MANIFEST, MODELS, ORIGINALS, SHARP_GRAPH, TORCH
 
-MODEL_SUFFIXES = (".onnx", ".nn")
-ORIGIN = Path("run_logs", "origin.json")  # In a run that mlagents-migrate has moved.
+ORIGIN = Path(LOGS, "origin.json")  # In a run that mlagents-migrate has moved.
 
-_CHECKPOINT_FILE = re.compile(r".*\.(index|ckpt\.json|pt|bytes)|frozen_graph_def\.pb")
-_SHELVES = ("autosave", "best", "original")  # Folders of checkpoints inside a behavior's own.
+_CHECKPOINT_ENDINGS = (INDEX, MANIFEST, TORCH, FROZEN, SHARP_GRAPH)
+_SHELVES = (AUTOSAVE, BEST, ORIGINALS)  # Folders of checkpoints inside a behavior's own.
 
 
 class SavedBehavior(NamedTuple):
@@ -23,7 +22,7 @@ class SavedBehavior(NamedTuple):
     @property
     def models(self) -> list[Path]:
         """The final models, which lie beside the behavior's folder."""
-        paths = (self.folder.with_name(self.folder.name + suffix) for suffix in MODEL_SUFFIXES)
+        paths = (self.folder.with_name(self.folder.name + suffix) for suffix in MODELS)
         return [path for path in paths if path.is_file()]
 
 
@@ -40,7 +39,7 @@ def find_behaviors(path: Path) -> list[SavedBehavior]:
     if not path.exists() and not any(file.name.startswith(f"{path.name}.") for file in path.parent.glob("*")):
         raise CheckpointError(f"There is no file or folder {path}.")
     folder = _own_folder(path.absolute().parent)
-    is_beside_folder = path.suffix.lower() in MODEL_SUFFIXES or path.with_suffix("").is_dir()
+    is_beside_folder = path.suffix.lower() in MODELS or path.with_suffix("").is_dir()
     if is_beside_folder and not path.stem.startswith(f"{folder.name}-"):
         folder = path.absolute().with_suffix("")
     return [SavedBehavior(folder.name, path, folder)]
@@ -79,21 +78,21 @@ def first_name(run: Path) -> str:
 
 def _behaviors_in(path: Path) -> list[SavedBehavior]:
     children = sorted(child for child in path.iterdir() if not child.name.startswith("."))
-    is_run = (path / "run_logs").is_dir()
+    is_run = (path / LOGS).is_dir()
     folders = [child for child in children if _holds_checkpoints(child) and (is_run or child.name not in _SHELVES)]
     if not folders and _holds_checkpoints(path):
         folder = _own_folder(path.absolute())
         return [SavedBehavior(folder.name, path, folder)]
-    models = [child for child in children if child.suffix in MODEL_SUFFIXES and child.is_file()]
+    models = [child for child in children if child.suffix in MODELS and child.is_file()]
     # Later entries win: checkpoints over ONNX, and that over .nn.
     sources = {model.stem: model for model in models} | {folder.name: folder for folder in folders}
     return [SavedBehavior(name, sources[name], path.absolute() / name) for name in sorted(sources)]
 
 
 def _own_folder(folder: Path) -> Path:
-    return folder.parent if folder.name in _SHELVES and not (folder.parent / "run_logs").is_dir() else folder
+    return folder.parent if folder.name in _SHELVES and not (folder.parent / LOGS).is_dir() else folder
 
 
 def _holds_checkpoints(folder: Path) -> bool:
-    files = (file for place in (folder, folder / _SHELVES[0]) if place.is_dir() for file in place.iterdir())
-    return any(_CHECKPOINT_FILE.fullmatch(file.name) for file in files)
+    files = (file for place in (folder, folder / AUTOSAVE) if place.is_dir() for file in place.iterdir())
+    return any(file.name.endswith(_CHECKPOINT_ENDINGS) for file in files)

@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from tf_trainers.file_names import file_name
+from tf_trainers.file_names import FROZEN, NN, ONNX, file_name
 from tf_trainers.files import write_file, written_aside
 from tf_trainers.results.aside import move_aside
 from tf_trainers.results.run_folder import RunFolder
@@ -37,7 +37,7 @@ def publish(
     event_folders = {stem: summaries / (indexed_id if is_one_graph else f"{indexed_id}_{stem}") for stem in stems}
     tables = {stem: summaries / f"{indexed_id}_{stem}.csv" for stem in stems}
     timers = summaries / f"{indexed_id}_timers.json"
-    copies = [name for stem in stems for name in (f"{stem}.onnx", f"{stem}.nn", f"{stem}/frozen_graph_def.pb")]
+    copies = [name for stem in stems for name in (stem + ONNX, stem + NN, f"{stem}/{FROZEN}")]
     copies = [name for name in copies if (run_folder.path / name).exists()]
     # A run that carries on from the original's leaves its checkpoints where they are.
     replaced = [models / name for name in copies] if run_folder.resuming else [models]

@@ -10,7 +10,7 @@ import filelock
 import yaml
 
 from tf_trainers.errors import CheckpointError, GameError
-from tf_trainers.file_names import file_name
+from tf_trainers.file_names import CONFIGURATION, GRAPHS, INDEX, LOGS, MODELS, SHARP_GRAPH, STATUS, TORCH, file_name
 from tf_trainers.files import clear_debris, write_file
 from tf_trainers.results import status
 from tf_trainers.results.aside import move_aside
@@ -18,8 +18,8 @@ from tf_trainers.results.layout import ORIGIN
 from tf_trainers.settings import RunOptions, TrainerSettings
 from tf_trainers.stats import CSVWriter, StatsWriter, TensorboardWriter, Timers
 
-_LOADABLE = {".index", ".pt", ".pb", ".bytes"}  # The suffixes of every era's checkpoints and frozen graphs.
-_WEIGHTS = {*_LOADABLE, ".onnx", ".nn"}
+_LOADABLE = {INDEX, TORCH, *GRAPHS}  # The suffixes of every era's checkpoints and frozen graphs.
+_WEIGHTS = {*_LOADABLE, *MODELS}
 
 
 class RunFolder:
@@ -39,7 +39,7 @@ class RunFolder:
         self.old_root = Path("/", mount) if mount else Path()  # It holds the models/ and summaries/ of 0.16 and before.
         self.resuming = False
         self._resumes_from_models = False  # Those releases wrote no status file.
-        self._status_path = self._settings.run_logs_dir / "training_status.json"
+        self._status_path = self._settings.run_logs_dir / STATUS
         self._moved_to: Path | None = None
         self._names: dict[str, str] = {}  # The first behavior to use each file name, ignoring letter case.
         self._held = ExitStack()
@@ -81,7 +81,7 @@ class RunFolder:
                 "Set the environment variable PYTHONUTF8 to 1, or use a UTF-8 locale."
             ) from None
         first = self._names.setdefault(stem.casefold(), name)
-        if first != name and (self.path / "RUN_LOGS").exists():  # True only where letter case is ignored.
+        if first != name and (self.path / LOGS.upper()).exists():  # True only where letter case is ignored.
             raise GameError(
                 f"The behaviors {first!r} and {name!r} differ only in letter case, so on this file system "
                 "their models would overwrite each other. Rename one in its Behavior Parameters."
@@ -123,7 +123,7 @@ class RunFolder:
             configuration = options.as_dict()
             configuration["num_runs"] = 1  # Each of several runs records only itself.
             configuration["behaviors"].update({name: settings.as_dict() for name, settings in used.items()})
-            write_file(self.path / "configuration.yaml", yaml.safe_dump(configuration, sort_keys=False))
+            write_file(self.path / CONFIGURATION, yaml.safe_dump(configuration, sort_keys=False))
 
     def write_status(self, behaviors: status.Status, lessons: dict[str, int]) -> None:
         if not self.inference:
@@ -145,9 +145,10 @@ class RunFolder:
         places = []
         for run in (Path(self._settings.results_dir, run_id), *self._old_runs(run_id)):
             # Up to 0.5 all brains shared the run's folder. In 0.6 each had a frozen graph beside its own.
-            if any(run.glob("*.index")) or any(run.glob(f"*_{glob.escape(run.name.removesuffix('-0'))}*.bytes")):
+            shared_graph = f"*_{glob.escape(run.name.removesuffix('-0'))}*{SHARP_GRAPH}"
+            if any(run.glob(f"*{INDEX}")) or any(run.glob(shared_graph)):
                 places.append(run)
-            places += [run / self.file_name(name), run / f"{self.file_name(name)}.bytes"]
+            places += [run / self.file_name(name), run / (self.file_name(name) + SHARP_GRAPH)]
         return next(filter(_is_loadable, places), None)
 
     def _clear_debris(self) -> None:
@@ -165,7 +166,7 @@ class RunFolder:
         if has_saved and (self._settings.resume or self._settings.auto_resume):
             return True
         # Our own copies in models/ hold frozen graphs, so only an outright --resume goes by one.
-        wanted = _LOADABLE if self._settings.resume else {".index"} if self._settings.auto_resume else set()
+        wanted = _LOADABLE if self._settings.resume else {INDEX} if self._settings.auto_resume else set()
         if wanted and any(file.suffix in wanted for run in self._old_runs(self._run_id) for file in run.rglob("*")):
             self._resumes_from_models = True
             return True
@@ -182,7 +183,7 @@ class RunFolder:
         return False
 
     def _holds_more_than_logs(self) -> bool:
-        entries = (entry for entry in self.path.glob("*") if entry.name not in ("run_logs", "configuration.yaml"))
+        entries = (entry for entry in self.path.glob("*") if entry.name not in (LOGS, CONFIGURATION))
         return any(not entry.is_dir() or any(entry.iterdir()) for entry in entries)
 
 

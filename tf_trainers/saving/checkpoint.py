@@ -13,12 +13,12 @@ import cattrs
 import numpy as np
 
 from tf_trainers.errors import CheckpointError
+from tf_trainers.file_names import ARRAYS, CKPT
 from tf_trainers.files import DRAFTS, flush_to_disk
 from tf_trainers.policy.architecture import Architecture
-from tf_trainers.saving.stems import ARRAYS, PARTS, Stem, manifest_bytes
+from tf_trainers.saving.stems import PARTS, Stem, manifest_bytes
 from tf_trainers.saving.variables import read_variables, write_variables
 
-ORIGINALS = "original"  # Inside a behavior's folder, for the original's files that a save has replaced.
 IMITATION = "imitation"
 
 State = dict[str, Any]  # Its values are JSON data, or arrays.
@@ -86,7 +86,7 @@ def write_checkpoint(
         drafts.mkdir(parents=True)
         draft = Stem(drafts / stem.path.name)
         if variables:
-            write_variables(draft.file(".ckpt"), variables)
+            write_variables(draft.file(CKPT), variables)
         if arrays:
             np.savez(draft.file(ARRAYS), **arrays)
         parts = [suffix for suffix in PARTS if draft.file(suffix).exists()]
@@ -113,7 +113,7 @@ def read_checkpoint(stem: Stem) -> Checkpoint:
                 for name, array in arrays.items():
                     owner, _, key = name.partition("/")
                     states[owner][key] = array
-        variables, trainer = read_variables(stem.file(".ckpt")), str(manifest.get("trainer", ""))
+        variables, trainer = read_variables(stem.file(CKPT)), str(manifest.get("trainer", ""))
         return Checkpoint(stem.path, architecture, int(manifest["step"]), variables, states, trainer)
     except (
         *(OSError, EOFError, ValueError, LookupError, TypeError, AttributeError, RuntimeError),

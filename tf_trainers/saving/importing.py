@@ -10,14 +10,13 @@ import attrs
 import numpy as np
 
 from tf_trainers.errors import CheckpointError
+from tf_trainers.file_names import FROZEN, MANIFEST, MODELS, ORIGINALS, POINTER, RAW
 from tf_trainers.files import written_aside
 from tf_trainers.graph.body import BodyPlan
 from tf_trainers.policy.architecture import Architecture
 from tf_trainers.results.layout import first_name
-from tf_trainers.saving.checkpoint import IMITATION, ORIGINALS, Checkpoint, Releases
-from tf_trainers.saving.export.freezing import FROZEN, RAW
-from tf_trainers.saving.readers.tf_files import POINTER
-from tf_trainers.saving.stems import MANIFEST, MODELS, Stem
+from tf_trainers.saving.checkpoint import IMITATION, Checkpoint, Releases
+from tf_trainers.saving.stems import Stem
 from tf_trainers.settings import flat
 from tf_trainers.specs import BehaviorSpec, SensorKind
 

@@ -8,12 +8,10 @@ from typing import Any
 import numpy as np
 
 from tf_trainers.errors import CheckpointError
+from tf_trainers.file_names import AUTOSAVE, BEST, CKPT, ONNX, POINTER
 from tf_trainers.files import write_file
-from tf_trainers.saving.readers.tf_files import POINTER
 from tf_trainers.saving.stems import Stem, stems_in
 
-AUTOSAVE = "autosave"
-BEST = "best"
 TRAINER = "trainer"  # The owner of the state that holds a checkpoint's reward.
 _NO_MERIT = (-np.inf, -np.inf)
 
@@ -30,7 +28,7 @@ def rotate(newest: Stem, keep: int) -> None:
     # Checkpoints past the newest are the damaged ones that a resume stepped back from. They take no place.
     stems = [stem for stem in stems_in(folder) if stem.step <= newest.step]
     kept = stems[-keep:] if keep > 0 else stems
-    names = [json.dumps(stem.file(".ckpt").name, ensure_ascii=False) for stem in kept]
+    names = [json.dumps(stem.file(CKPT).name, ensure_ascii=False) for stem in kept]
     lines = [f"model_checkpoint_path: {names[-1]}", *(f"all_model_checkpoint_paths: {name}" for name in names)]
     try:
         write_file(folder / POINTER, "\n".join(lines) + "\n")
@@ -59,7 +57,7 @@ def status_of(folder: Path) -> dict[str, Any]:
     best = [record for stem in stems_in(folder / BEST) if (record := _status_record(stem))]
     status: dict[str, Any] = {"checkpoints": checkpoints}
     if checkpoints:
-        status["final_checkpoint"] = checkpoints[-1] | {"file_path": str(Stem(folder).file(".onnx"))}
+        status["final_checkpoint"] = checkpoints[-1] | {"file_path": str(Stem(folder).file(ONNX))}
     return status | ({"best_checkpoint": best[-1]} if best else {})
 
 
@@ -68,10 +66,10 @@ def _status_record(stem: Stem) -> dict[str, Any] | None:
         manifest = stem.manifest()
         return {
             "steps": stem.step,
-            "file_path": str(stem.file(".onnx")),
+            "file_path": str(stem.file(ONNX)),
             "reward": manifest["states"].get(TRAINER, {}).get("reward"),
             "creation_time": manifest["creation_time"],
-            "auxillary_file_paths": [str(stem.file(".ckpt"))],  # The original's spelling.
+            "auxillary_file_paths": [str(stem.file(CKPT))],  # The original's spelling.
         }
     return None
 

@@ -7,11 +7,12 @@ from functools import partial
 from pathlib import Path
 
 from tf_trainers.errors import CheckpointError
+from tf_trainers.file_names import GRAPHS, MANIFEST, POINTER, TORCH
 from tf_trainers.graph.session import Session
 from tf_trainers.saving.checkpoint import Checkpoint, UnclearCheckpointError, read_checkpoint
 from tf_trainers.saving.keeping import own_stems
 from tf_trainers.saving.readers import tf_files, torch_files
-from tf_trainers.saving.stems import MANIFEST, NewerFormatError, Stem
+from tf_trainers.saving.stems import NewerFormatError, Stem
 from tf_trainers.specs import BehaviorSpec
 
 logger = logging.getLogger(__name__)
@@ -37,10 +38,10 @@ def open_checkpoint(path: Path, behavior: str | None = None, game: BehaviorSpec 
     game: supplies the sensors' shapes, which the original's checkpoints record only in part.
     """
     read_torch = partial(torch_files.read_source, game=game)
-    if path.suffix.lower() == torch_files.SUFFIX and path.is_file():
+    if path.suffix.lower() == TORCH and path.is_file():
         return read_torch(path)
     # Both mean "the newest". Configs name checkpoint.pt also in runs that tf-trainers has made.
-    if (path.name == tf_files.POINTER and path.is_file()) or (path.name == torch_files.LATEST and not path.exists()):
+    if (path.name == POINTER and path.is_file()) or (path.name == torch_files.LATEST and not path.exists()):
         path = path.parent
     read_old = partial(tf_files.read_source, behavior=behavior, game=game)
     if path.is_dir():
@@ -54,11 +55,11 @@ def open_checkpoint(path: Path, behavior: str | None = None, game: BehaviorSpec 
         return read_checkpoint(stem)
     if prefix := tf_files.prefix_of(stem.path):
         return read_old(prefix)
-    if stem.file(torch_files.SUFFIX).is_file():
-        return read_torch(stem.file(torch_files.SUFFIX))
+    if stem.file(TORCH).is_file():
+        return read_torch(stem.file(TORCH))
     if not path.exists():
         return None
-    if path.suffix in tf_files.GRAPH_SUFFIXES:
+    if path.suffix in GRAPHS:
         return read_old(path)
     raise CheckpointError(
         f"{path} is neither a frozen graph nor part of a whole checkpoint. Name the behavior's folder."

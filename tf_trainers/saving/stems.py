@@ -11,14 +11,11 @@ from typing import Any
 import attrs
 
 from tf_trainers.errors import CheckpointError
+from tf_trainers.file_names import ARRAYS, CKPT, MANIFEST, MODELS, VARIABLES
 from tf_trainers.files import UNFINISHED, write_file, written_aside
-from tf_trainers.saving.export import NN, ONNX
 
 FORMAT_VERSION = 1
-MANIFEST = ".ckpt.json"
-ARRAYS = ".ckpt.npz"
-PARTS = (".ckpt.index", ".ckpt.data-00000-of-00001", ARRAYS)
-MODELS = (ONNX, NN)
+PARTS = (*(CKPT + suffix for suffix in VARIABLES), ARRAYS)
 
 
 class NewerFormatError(CheckpointError):

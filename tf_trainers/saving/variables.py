@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from tf_trainers.errors import CheckpointError, ResourceError
+from tf_trainers.file_names import VARIABLES
+from tf_trainers.graph.devices import CPU
 from tf_trainers.graph.session import Session
 from tf_trainers.graph.tensorflow import tf, v1
-
-_SUFFIXES = (".index", ".data-00000-of-00001")
 
 
 def write_variables(prefix: Path, variables: Mapping[str, np.ndarray]) -> None:
@@ -22,7 +22,7 @@ def write_variables(prefix: Path, variables: Mapping[str, np.ndarray]) -> None:
     A Saver would add to the graph that trains, and that alone takes longer than all the rest of a checkpoint.
     """
     names = sorted(variables)
-    with closing(Session(device="cpu", optimized=False)) as session:
+    with closing(Session(device=CPU, optimized=False)) as session:
         with session.building():
             # Any tensor can be fed, and one operation with many outputs is far quicker to make than many placeholders.
             inputs = {dtype: v1.placeholder(dtype) for dtype in {value.dtype for value in variables.values()}}
@@ -40,7 +40,7 @@ def read_variables(prefix: Path) -> dict[str, np.ndarray]:
     # TensorFlow reads a path as a pattern, so it would not find one with brackets. It gets a plain copy.
     with tempfile.TemporaryDirectory() as folder:
         try:
-            for suffix in _SUFFIXES:
+            for suffix in VARIABLES:
                 shutil.copyfile(f"{prefix}{suffix}", Path(folder, f"copy{suffix}"))
             reader = tf.train.load_checkpoint(str(Path(folder, "copy")))
             variables = {name: np.asarray(reader.get_tensor(name)) for name in reader.get_variable_to_shape_map()}

@@ -11,6 +11,7 @@ from pathlib import Path, PureWindowsPath
 from attrs import define, field
 
 from tf_trainers.errors import ConfigError
+from tf_trainers.file_names import LOGS
 from tf_trainers.settings.behavior import TrainerSettings
 from tf_trainers.settings.fields import NOT_NEGATIVE, POSITIVE, Range, TextEnum, flag
 from tf_trainers.settings.parameters import EnvironmentParameterSettings
@@ -57,7 +58,7 @@ class CheckpointSettings:
 
     @property
     def run_logs_dir(self) -> Path:
-        return self.write_path / "run_logs"
+        return self.write_path / LOGS
 
     @property
     def maybe_init_path(self) -> Path | None:

@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from tf_trainers.errors import CheckpointError
-from tf_trainers.saving.checkpoint import ORIGINALS, Checkpoint, UnclearCheckpointError, step_in_name
-from tf_trainers.saving.export.freezing import FROZEN, RAW
+from tf_trainers.file_names import CKPT, FROZEN, GRAPHS, INDEX, ORIGINALS, POINTER, RAW, SHARP_GRAPH
+from tf_trainers.saving.checkpoint import Checkpoint, UnclearCheckpointError, step_in_name
 from tf_trainers.saving.readers.tf_graph import GraphFacts, OldGraph, Variables
 from tf_trainers.saving.readers.tf_networks import interpret
 from tf_trainers.saving.variables import read_variables
@@ -16,15 +16,13 @@ from tf_trainers.specs import BehaviorSpec
 
 logger = logging.getLogger(__name__)
 
-POINTER = "checkpoint"
-GRAPH_SUFFIXES = (".pb", ".bytes")
-_PREFIX_SUFFIXES = (".ckpt", ".cptk")  # The second is how releases up to 0.14 spelt it.
+_PREFIX_SUFFIXES = (CKPT, ".cptk")  # The second is how releases up to 0.14 spelt it.
 
 
 def sources_in(folder: Path) -> list[Path]:
     """Checkpoint prefixes, then frozen graphs, in the order in which to try them."""
     prefixes = [
-        file.with_suffix("") for file in folder.glob("*.index") if file.with_suffix("").suffix in _PREFIX_SUFFIXES
+        file.with_suffix("") for file in folder.glob(f"*{INDEX}") if file.with_suffix("").suffix in _PREFIX_SUFFIXES
     ]
     prefixes.sort(key=step_in_name, reverse=True)
     # The original wrote over a run of the same id, so a higher step than the pointer's may be from an earlier run.
@@ -37,12 +35,12 @@ def sources_in(folder: Path) -> list[Path]:
 def prefix_of(stem: Path) -> Path | None:
     """The checkpoint whose files start with `<folder>/<name>-<step>`."""
     prefixes = (stem.with_name(stem.name + suffix) for suffix in _PREFIX_SUFFIXES)
-    return next((prefix for prefix in prefixes if Path(f"{prefix}.index").exists()), None)
+    return next((prefix for prefix in prefixes if Path(f"{prefix}{INDEX}").exists()), None)
 
 
 def read_source(source: Path, behavior: str | None, game: BehaviorSpec | None) -> Checkpoint | None:
     """None for the files of a save by tf-trainers that never finished."""
-    is_frozen = source.suffix in GRAPH_SUFFIXES
+    is_frozen = source.suffix in GRAPHS
     graph: OldGraph | None
     try:
         if is_frozen:
@@ -74,8 +72,8 @@ def _pointed_at(folder: Path) -> Path:
 
 def _frozen_graphs(folder: Path) -> list[Path]:
     """Up to 0.5 the graph was named after the game and the run, and in 0.6 it lay beside the brain's folder."""
-    newest_first = sorted(folder.glob("*.bytes"), key=lambda file: file.stat().st_mtime, reverse=True)
-    places = [folder / FROZEN, *newest_first, folder.absolute().parent / f"{folder.absolute().name}.bytes"]
+    newest_first = sorted(folder.glob(f"*{SHARP_GRAPH}"), key=lambda file: file.stat().st_mtime, reverse=True)
+    places = [folder / FROZEN, *newest_first, folder.absolute().parent / (folder.absolute().name + SHARP_GRAPH)]
     return [place for place in places if place.is_file()]
 
 

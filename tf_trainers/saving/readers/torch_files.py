@@ -6,20 +6,19 @@ import attrs
 import numpy as np
 
 from tf_trainers.errors import CheckpointError
-from tf_trainers.saving.checkpoint import ORIGINALS, Checkpoint, step_in_name
-from tf_trainers.saving.export import ONNX
+from tf_trainers.file_names import ONNX, ORIGINALS, TORCH
+from tf_trainers.saving.checkpoint import Checkpoint, step_in_name
 from tf_trainers.saving.readers.torch_networks import MODULES, interpret
 from tf_trainers.saving.readers.torch_pickle import read_pt
 from tf_trainers.specs import BehaviorSpec
 from tf_trainers.stats import read_curve
 
-SUFFIX = ".pt"
 LATEST = "checkpoint.pt"  # A copy of the last save, and the one that the original resumed from.
 
 
 def sources_in(folder: Path) -> list[Path]:
     """In the order in which to try them."""
-    files = (file for file in folder.glob(f"*{SUFFIX}") if file.is_file())
+    files = (file for file in folder.glob(f"*{TORCH}") if file.is_file())
     return sorted(files, key=lambda file: (file.name == LATEST, step_in_name(file), file.name), reverse=True)
 
 
