@@ -26,20 +26,21 @@ class RunFolder:
     """Entering claims the folder for this run, or says why it cannot be had.
 
     Inference claims nothing and writes only to its own logs, so it can watch a run that is still training.
+    A subclass may replace the steps of entering: `lock`, `tidy_up`, `decide_to_resume` and `holds_earlier_run`.
     """
 
     def __init__(self, options: RunOptions) -> None:
-        self._settings = options.checkpoint_settings
+        self.settings = options.checkpoint_settings
         self._is_flat = options.is_flat
-        self._run_id = self._settings.run_id
-        self.inference = self._settings.inference
-        self.path = self._settings.write_path
-        self.logs = self._settings.run_logs_dir / ("inference" if self.inference else "")
+        self._run_id = self.settings.run_id
+        self.inference = self.settings.inference
+        self.path = self.settings.write_path
+        self.logs = self.settings.run_logs_dir / ("inference" if self.inference else "")
         mount = options.docker_target_name
         self.old_root = Path("/", mount) if mount else Path()  # It holds the models/ and summaries/ of 0.16 and before.
         self.resuming = False
         self._resumes_from_models = False  # Those releases wrote no status file.
-        self._status_path = self._settings.run_logs_dir / STATUS
+        self._status_path = self.settings.run_logs_dir / STATUS
         self._moved_to: Path | None = None
         self._names: dict[str, str] = {}  # The first behavior to use each file name, ignoring letter case.
         self._held = ExitStack()
@@ -48,10 +49,10 @@ class RunFolder:
         try:
             with ExitStack() as held:
                 if not self.inference:
-                    held.enter_context(self._lock())
-                    self._clear_debris()
-                self.resuming = self._decide_to_resume()
-                if not self.resuming and not self.inference and self._holds_more_than_logs():
+                    held.enter_context(self.lock())
+                    self.tidy_up()
+                self.resuming = self.decide_to_resume()
+                if not self.resuming and not self.inference and self.holds_earlier_run():
                     self._moved_to = move_aside(self.path)
                 self.logs.mkdir(parents=True, exist_ok=True)
                 self._held = held.pop_all()
@@ -97,7 +98,7 @@ class RunFolder:
 
     def weights_of(self, run_id: str, name: str) -> Path:
         """Where a run of any era keeps a behavior's weights, or would keep them today."""
-        usual = Path(self._settings.results_dir, run_id, self.file_name(name))
+        usual = Path(self.settings.results_dir, run_id, self.file_name(name))
         return usual if _is_loadable(self.after_move(usual)) else self._old_place(run_id, name) or usual
 
     def old_folder(self, name: str) -> Path | None:
@@ -143,7 +144,7 @@ class RunFolder:
 
     def _old_place(self, run_id: str, name: str) -> Path | None:
         places = []
-        for run in (Path(self._settings.results_dir, run_id), *self._old_runs(run_id)):
+        for run in (Path(self.settings.results_dir, run_id), *self._old_runs(run_id)):
             # Up to 0.5 all brains shared the run's folder. In 0.6 each had a frozen graph beside its own.
             shared_graph = f"*_{glob.escape(run.name.removesuffix('-0'))}*{SHARP_GRAPH}"
             if any(run.glob(f"*{INDEX}")) or any(run.glob(shared_graph)):
@@ -151,38 +152,39 @@ class RunFolder:
             places += [run / self.file_name(name), run / (self.file_name(name) + SHARP_GRAPH)]
         return next(filter(_is_loadable, places), None)
 
-    def _clear_debris(self) -> None:
+    def tidy_up(self) -> None:
         clear_debris(self.path)
 
-    def _lock(self) -> filelock.BaseFileLock:
+    def lock(self) -> filelock.BaseFileLock:
         # The system drops the lock when its process dies. It lies outside the run's folder, which may be renamed.
         locks = self.path.parent / ".locks"
         locks.mkdir(parents=True, exist_ok=True)
         return filelock.FileLock(locks / self.path.name, timeout=0, thread_local=False)
 
-    def _decide_to_resume(self) -> bool:
+    def decide_to_resume(self) -> bool:
         # Only weights make a run worth refusing for: a failed start must not block the next try.
         has_saved = any(file.suffix in _WEIGHTS for file in self.path.rglob("*"))
-        if has_saved and (self._settings.resume or self._settings.auto_resume):
+        if has_saved and (self.settings.resume or self.settings.auto_resume):
             return True
         # Our own copies in models/ hold frozen graphs, so only an outright --resume goes by one.
-        wanted = _LOADABLE if self._settings.resume else {INDEX} if self._settings.auto_resume else set()
+        wanted = _LOADABLE if self.settings.resume else {INDEX} if self.settings.auto_resume else set()
         if wanted and any(file.suffix in wanted for run in self._old_runs(self._run_id) for file in run.rglob("*")):
             self._resumes_from_models = True
             return True
-        if self._settings.resume and not self._settings.auto_resume:
+        if self.settings.resume and not self.settings.auto_resume:
             raise CheckpointError(
                 f"There is nothing to resume: {self.path} holds no checkpoint of the run '{self._run_id}'. "
                 "Check --run-id and --results-dir, or leave out --resume to train a new run."
             )
-        if has_saved and not (self._settings.force or self._is_flat):
+        if has_saved and not (self.settings.force or self._is_flat):
             raise CheckpointError(
                 f"Previous data from the run '{self._run_id}' was found in {self.path}. Use --resume to go on "
                 "from it, --force to move it aside and start again, or a different --run-id."
             )
         return False
 
-    def _holds_more_than_logs(self) -> bool:
+    def holds_earlier_run(self) -> bool:
+        """Whether a new run has to move the folder aside. The logs of a failed start are no reason to."""
         entries = (entry for entry in self.path.glob("*") if entry.name not in (LOGS, CONFIGURATION))
         return any(not entry.is_dir() or any(entry.iterdir()) for entry in entries)
 

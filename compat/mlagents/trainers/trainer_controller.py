@@ -139,15 +139,15 @@ class _ScriptFolder(RunFolder):
             clear_debris(folder)
         return super().behavior_folder(name)
 
-    def _clear_debris(self) -> None:
+    def tidy_up(self) -> None:
         pass
 
-    def _decide_to_resume(self) -> bool:
-        return self._settings.resume
+    def decide_to_resume(self) -> bool:
+        return self.settings.resume
 
-    def _holds_more_than_logs(self) -> bool:
+    def holds_earlier_run(self) -> bool:
         return False
 
-    def _lock(self) -> filelock.BaseFileLock:
+    def lock(self) -> filelock.BaseFileLock:
         self.logs.mkdir(parents=True, exist_ok=True)
         return filelock.FileLock(self.logs / ".lock", timeout=0, thread_local=False)
