@@ -16,7 +16,7 @@ from PIL import Image
 from tf_trainers.sandbox import GAMES, build
 from tf_trainers.sandbox.eras import PROTOCOLS
 from tf_trainers.sandbox.options import read_options
-from tf_trainers.sandbox.player import Player
+from tf_trainers.sandbox.player import UnityPlayer
 from tf_trainers.sandbox.wire import blob, child, integer, joined, message, parse, read_varints, real, text
 
 WELCOME = integer(1, 7) + text(2, "1.5.0") + text(3, "0.20.0")
@@ -73,7 +73,7 @@ class Trainer:
         return ["--port", port, "--mlagents-port", port]
 
     def play(self, options):
-        player = Player(read_options(options.split() + self.serve()))
+        player = UnityPlayer(read_options(options.split() + self.serve()))
         self.status = player.run()
         self.server.stop(None)
         return player.report

@@ -35,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from tf_trainers.evaluation import evaluate, report
+    from tf_trainers.evaluation import evaluate, formats
 
     if arguments.episodes < 1:
         raise ConfigError(f"--episodes is {arguments.episodes}, but must be at least 1.")
@@ -50,6 +50,6 @@ def run(arguments: argparse.Namespace) -> None:
             command=built_in_game(arguments.game) if arguments.game else None,
             **{field.name: getattr(arguments, field.name) for field in _FIELDS},
         )
-    print_result(report.as_data(evaluation) if arguments.json else report.as_table(evaluation))
+    print_result(formats.as_data(evaluation) if arguments.json else formats.as_table(evaluation))
     if not evaluation.complete:
         sys.exit(1)

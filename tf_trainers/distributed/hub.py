@@ -11,7 +11,7 @@ import numpy as np
 
 from tf_trainers.behaviors import Behaviors
 from tf_trainers.distributed.link import Link
-from tf_trainers.distributed.messages import Bulletin, Dispatch, Goodbye, News, Play, Role, Stop, Weights
+from tf_trainers.distributed.messages import Bulletin, Dispatch, Goodbye, News, Play, Role, Stop, WeightValues
 from tf_trainers.distributed.ranks import shorten_waits
 from tf_trainers.errors import ClusterError, DivergenceError
 from tf_trainers.experience.groups import GroupRecorder
@@ -37,7 +37,7 @@ class _Briefing:
 
     lessons: dict[str, int] | None = None
     resets: int = 0
-    weights: dict[str, Weights] = field(default_factory=dict)
+    weights: dict[str, WeightValues] = field(default_factory=dict)
     updates: dict[str, int] = field(default_factory=dict)
     opponents: dict[BehaviorId, Opponent] = field(default_factory=dict)
     ratings: list[Rating] = field(default_factory=list)
@@ -56,7 +56,7 @@ class _Rank:
 class Hub(Behaviors):
     link: Link = attrs.field(kw_only=True)
     _ranks: dict[int, _Rank] = attrs.field(init=False)
-    _weights: dict[str, tuple[int, Weights]] = attrs.field(factory=dict, init=False)  # Each after its step.
+    _weights: dict[str, tuple[int, WeightValues]] = attrs.field(factory=dict, init=False)  # Each after its step.
     _all_expected_by: float = attrs.field(init=False)
 
     def __attrs_post_init__(self) -> None:
@@ -170,7 +170,7 @@ class Hub(Behaviors):
             },
         )
 
-    def _latest_weights(self, name: str) -> Weights:
+    def _latest_weights(self, name: str) -> WeightValues:
         """An array stays the same object while it keeps its values. Between updates, only the normalizer's move."""
         learner = self._learner(name)
         step, old = self._weights.get(name, (None, {}))

@@ -14,7 +14,7 @@ from tf_trainers.settings import Sampler
 from tf_trainers.specs import BehaviorId, BehaviorSpec, GameInfo
 from tf_trainers.stats import Aggregation
 
-Weights = Mapping[str, np.ndarray]
+WeightValues = Mapping[str, np.ndarray]
 
 
 class Welcome(NamedTuple):
@@ -66,8 +66,8 @@ class News(NamedTuple):
     role: Role | None  # The first time only.
     step: int
     finished: bool
-    weights: Weights  # Those that have changed.
-    opponents: dict[int, Weights]  # By team: those that have been swapped in.
+    weights: WeightValues  # Those that have changed.
+    opponents: dict[int, WeightValues]  # By team: those that have been swapped in.
 
 
 class Bulletin(NamedTuple):

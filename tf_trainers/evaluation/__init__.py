@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from tf_trainers.curriculum import EnvironmentParameterManager
 from tf_trainers.errors import GameError
-from tf_trainers.evaluation.players import Players
+from tf_trainers.evaluation.lineup import Lineup
 from tf_trainers.evaluation.sample import EpisodeSample, Score
 from tf_trainers.experience.pooling import PooledTicks
 from tf_trainers.file_names import CONFIGURATION, LOGS, STATUS
@@ -61,28 +61,28 @@ def evaluate(
 
     samples: dict[BehaviorId, EpisodeSample] = {}
     with (
-        closing(Players(saved, env.seed, options.deterministic)) as players,
+        closing(Lineup(saved, env.seed, options.deterministic)) as lineup,
         closing(UnityGames(env, options.engine_settings, env.seed, None, command=command)) as games,
     ):
         games.set_parameters(parameters)
         games.start()
         complete = False
         try:
-            _play(games, players, samples, lambda: EpisodeSample(episodes), behavior)
+            _play(games, lineup, samples, lambda: EpisodeSample(episodes), behavior)
             complete = True
         except (GameStopped, KeyboardInterrupt) as reason:
             logger.warning(
                 "%s Too few episodes have ended, and those lean to the short ones.", str(reason) or "Stopped."
             )
-    if absent := players.unused():
+    if absent := lineup.unused():
         logger.warning("These never appeared in the game, and have no score: %s.", ", ".join(absent))
-    scores = [samples[team].score(team, players.sources[team.name]) for team in _scored(samples, behavior)]
+    scores = [samples[team].score(team, lineup.sources[team.name]) for team in _scored(samples, behavior)]
     return Evaluation(scores, env.seed, complete)
 
 
 def _play(
     games: Games,
-    players: Players,
+    lineup: Lineup,
     samples: dict[BehaviorId, EpisodeSample],
     new_sample: Callable[[], EpisodeSample],
     behavior: str | None,
@@ -94,7 +94,7 @@ def _play(
             raise GameError(f"The behavior {behavior!r} has not appeared in the game, which has: {names}.")
         ticks = games.receive()
         for tick in ticks:
-            players.notice(tick)
+            lineup.notice(tick)
             for sample in samples.values() if tick.fresh else ():
                 sample.abandon(tick.game)
         pooled, choices = PooledTicks(ticks), {}
@@ -102,7 +102,7 @@ def _play(
             if team not in samples:
                 samples[team] = new_sample()
             samples[team].add(batch)
-            if choice := players.policies[team.name].act(batch):
+            if choice := lineup.policies[team.name].act(batch):
                 choices[team] = choice
         pooled.reply(games, choices)
         if time.monotonic() > next_news:

@@ -10,7 +10,7 @@ from tf_trainers.sandbox.eras import Era
 from tf_trainers.sandbox.fields import Info
 from tf_trainers.sandbox.games.game import Game
 from tf_trainers.sandbox.options import Options
-from tf_trainers.sandbox.report import BreachError, Report
+from tf_trainers.sandbox.report import BreachError, GameReport
 from tf_trainers.sandbox.sensors import Sensors
 from tf_trainers.sandbox.side_channels import SideChannels
 
@@ -23,7 +23,7 @@ class Academy:
     def __init__(self, options: Options) -> None:
         self.options = options
         self.era = Era(options.protocol, options.package)
-        self.report = Report(options.arguments)
+        self.report = GameReport(options.arguments)
         self.side_channels = SideChannels(self.era, self.report)
         self.capabilities = self.era.capabilities  # The handshake narrows them to those that the trainer has too.
         self.fresh_ids = itertools.count(1_000_001)

@@ -7,7 +7,7 @@ import grpc
 from tf_trainers.sandbox import wire
 from tf_trainers.sandbox.eras import Era
 from tf_trainers.sandbox.fields import Body, Entry, Envelope, Header, Hello, Welcome, Wrapper
-from tf_trainers.sandbox.report import BreachError, Report
+from tf_trainers.sandbox.report import BreachError, GameReport
 
 CARRY_ON, CLOSING = 200, 400
 
@@ -25,7 +25,7 @@ def announcement(brains: list[bytes]) -> bytes:
 
 
 class Connection:
-    def __init__(self, port: int, era: Era, report: Report) -> None:
+    def __init__(self, port: int, era: Era, report: GameReport) -> None:
         self._era, self._report = era, report
         service = "UnityToExternalProto" if era.since("API-11") else "UnityToExternal"
         self._channel = grpc.insecure_channel(f"localhost:{port}", [("grpc.enable_http_proxy", 0)])

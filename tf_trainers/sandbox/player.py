@@ -22,7 +22,7 @@ SEGMENTATION_FAULT = 139
 NOBODY = np.arange(0)
 
 
-class Player:
+class UnityPlayer:
     def __init__(self, options: Options) -> None:
         self._options, self._academy = options, Academy(options)
         self._era, self.report = self._academy.era, self._academy.report

@@ -12,7 +12,7 @@ class BreachError(Exception):
 
 
 @dataclass
-class Report:
+class GameReport:
     arguments: list[str]
     seed: int = 0
     steps: int = 0  # Decisions of agents. Every list below is dated by this count.
@@ -37,3 +37,6 @@ class Report:
         draft = folder / f"{os.getpid()}.tmp"
         draft.write_text(json.dumps({"ending": ending, "cpu_seconds": time.process_time(), **vars(self)}))
         draft.replace(draft.with_suffix(".json"))
+
+
+Report = GameReport

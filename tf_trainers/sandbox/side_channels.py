@@ -9,7 +9,7 @@ import numpy as np
 from tf_trainers.sandbox import wire
 from tf_trainers.sandbox.eras import Era
 from tf_trainers.sandbox.fields import Entry, StepInput, Wrapper
-from tf_trainers.sandbox.report import BreachError, Report
+from tf_trainers.sandbox.report import BreachError, GameReport
 
 ENGINE = uuid.UUID("e951342c-4f7e-11ea-b238-784f4387d1f7").bytes_le
 FLOAT_PROPERTIES = uuid.UUID("60ccf7d0-4f7e-11ea-b238-784f4387d1f7").bytes_le
@@ -71,7 +71,7 @@ def _sampler(payload: _Reader) -> Callable[[], float]:
 class SideChannels:
     """Takes in what a trainer sets, by whichever route this era has, and notes it in the report."""
 
-    def __init__(self, era: Era, report: Report) -> None:
+    def __init__(self, era: Era, report: GameReport) -> None:
         self._era, self._report = era, report
         self._constants: dict[str, float] = {}
         self._samplers: dict[str, Callable[[], float]] = {}

@@ -20,7 +20,7 @@ from tf_trainers.specs import BehaviorSpec, Version
 logger = logging.getLogger(__name__)
 
 
-class Players:
+class Lineup:
     def __init__(self, saved: list[SavedBehavior], seed: int, deterministic: bool) -> None:
         for each in saved:
             if each.source.suffix.lower() == NN and each.source.is_file():
