@@ -1,7 +1,6 @@
 """Train a built-in game over Unity's own protocol, with no Unity installed."""
 
 import argparse
-import logging
 from functools import partial
 
 from tf_trainers import sandbox
@@ -18,11 +17,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from tf_trainers.run import train, unity_games
 
-    def is_news(record: logging.LogRecord) -> bool:
-        """A first run is about the rising reward. Its settings are in its configuration.yaml."""
-        return arguments.debug or not record.getMessage().startswith("Hyperparameters")
-
-    ConsoleWriter.logger.addFilter(is_news)
+    # A first run is about the rising reward. Its settings are in its configuration.yaml.
+    ConsoleWriter.settings_logger().disabled = not arguments.debug
     try:
         train(
             sandbox.config_path(arguments.game),
@@ -34,7 +30,7 @@ def run(arguments: argparse.Namespace) -> None:
             debug=arguments.debug,
         )
     finally:
-        ConsoleWriter.logger.removeFilter(is_news)
+        ConsoleWriter.settings_logger().disabled = False
 
 
 def built_in_game(name: str) -> list[str]:

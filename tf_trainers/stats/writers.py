@@ -28,6 +28,11 @@ class ConsoleWriter(StatsWriter):
         self.rank = rank
         self._started = time.monotonic()
 
+    @classmethod
+    def settings_logger(cls) -> logging.Logger:
+        """For each behavior's hyperparameters, so that they can be silenced apart from the summaries."""
+        return cls.logger.getChild("settings")
+
     def write_stats(self, category: str, values: dict[str, StatsSummary], step: int) -> None:
         is_training = tags.IS_TRAINING in values and values[tags.IS_TRAINING].mean > 0
         activity = "Training" if is_training else "Not Training"
@@ -49,7 +54,7 @@ class ConsoleWriter(StatsWriter):
 
     def add_property(self, category: str, property_type: StatsPropertyType, value: Any) -> None:
         if property_type is StatsPropertyType.HYPERPARAMETERS:
-            self.logger.info("Hyperparameters for behavior name %s: \n%s", category, _outline(value, "\t"))
+            self.settings_logger().info("Hyperparameters for behavior name %s: \n%s", category, _outline(value, "\t"))
 
 
 class TensorboardWriter(StatsWriter):
