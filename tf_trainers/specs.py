@@ -66,6 +66,19 @@ class BehaviorSpec:
     actions: ActionSpec
 
 
+def describe_spec(spec: BehaviorSpec) -> str:
+    """All that the networks depend on. Vectors are joined end to end, so only their total counts."""
+    shapes = {kind: [sensor.shape for sensor in spec.sensors if sensor.kind == kind] for kind in SensorKind}
+    parts = [f"{sum(shape[0] for shape in shapes[SensorKind.VECTOR])} vector observations"]
+    parts += [f"a camera of {width}x{height}x{channels}" for height, width, channels in shapes[SensorKind.IMAGE]]
+    parts += [f"a buffer sensor of {most}x{size}" for most, size in shapes[SensorKind.ENTITIES]]
+    if spec.actions.continuous:
+        parts.append(f"{spec.actions.continuous} continuous actions")
+    if spec.actions.branches:
+        parts.append(f"branches of {list(spec.actions.branches)}")
+    return ", ".join(parts)
+
+
 class BehaviorId(NamedTuple):
     """One team of a behavior. Settings and models go by `name` alone."""
 

@@ -56,6 +56,6 @@ def test_timers_and_gauges_have_the_original_shape():
         reporter.add_stat("Environment/Cumulative Reward", reward)
         reporter.write_stats(step)
     tree = json.loads(json.dumps(timers.as_tree(), allow_nan=False))
-    assert (timers.seconds("game"), timers.seconds("saving")) == (2.5, 0)
+    assert timers.totals() == {"game": 2.5}
     assert tree["children"] == {"game": {"total": 2.5, "count": 2, "self": 2.5}}
     assert tree["gauges"]["MyBot.Environment.CumulativeReward.mean"] == {"value": 2, "min": -1, "max": 3, "count": 3}

@@ -8,7 +8,7 @@ import numpy as np
 
 from tf_trainers.curriculum.course import Course
 from tf_trainers.settings import EnvironmentParameterSettings, MeasureType, Sampler
-from tf_trainers.settings.old_parameters import ANY_BEHAVIOR
+from tf_trainers.settings.parameters import ANY_BEHAVIOR
 
 logger = logging.getLogger(__name__)
 

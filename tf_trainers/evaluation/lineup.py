@@ -15,7 +15,7 @@ from tf_trainers.policy.policy import Policy
 from tf_trainers.results.layout import SavedBehavior
 from tf_trainers.saving.export.faults import judge
 from tf_trainers.saving.export.runner import OnnxPolicy
-from tf_trainers.specs import BehaviorSpec, Version
+from tf_trainers.specs import BehaviorSpec, Version, describe_spec
 
 logger = logging.getLogger(__name__)
 
@@ -80,7 +80,6 @@ class Lineup:
     def _from_checkpoint(self, name: str, saved: SavedBehavior, spec: BehaviorSpec, seed: int) -> Policy | None:
         # These import TensorFlow.
         from tf_trainers.policy.tf_policy import TFPolicy
-        from tf_trainers.saving.importing import describe_spec
         from tf_trainers.saving.loading import load_variables, open_checkpoint
 
         if not (checkpoint := open_checkpoint(saved.source, name, spec)):

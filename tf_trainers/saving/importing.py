@@ -18,7 +18,7 @@ from tf_trainers.results.layout import first_name
 from tf_trainers.saving.checkpoint import IMITATION, Checkpoint, Releases
 from tf_trainers.saving.stems import Stem
 from tf_trainers.settings import flat
-from tf_trainers.specs import BehaviorSpec, SensorKind
+from tf_trainers.specs import BehaviorSpec, SensorKind, describe_spec
 
 logger = logging.getLogger(__name__)
 
@@ -141,19 +141,6 @@ def _likeliest_release(releases: Releases, game: flat.Release, source: Path) -> 
 def _kinds(spec: BehaviorSpec) -> tuple[set[SensorKind], bool, bool]:
     sensors = {sensor.kind for sensor in spec.sensors if all(sensor.shape)}
     return sensors, bool(spec.actions.continuous), bool(spec.actions.branches)
-
-
-def describe_spec(spec: BehaviorSpec) -> str:
-    """All that the networks depend on. Vectors are joined end to end, so only their total counts."""
-    shapes = {kind: [sensor.shape for sensor in spec.sensors if sensor.kind == kind] for kind in SensorKind}
-    parts = [f"{sum(shape[0] for shape in shapes[SensorKind.VECTOR])} vector observations"]
-    parts += [f"a camera of {width}x{height}x{channels}" for height, width, channels in shapes[SensorKind.IMAGE]]
-    parts += [f"a buffer sensor of {most}x{size}" for most, size in shapes[SensorKind.ENTITIES]]
-    if spec.actions.continuous:
-        parts.append(f"{spec.actions.continuous} continuous actions")
-    if spec.actions.branches:
-        parts.append(f"branches of {list(spec.actions.branches)}")
-    return ", ".join(parts)
 
 
 def num_layers(plan: BodyPlan) -> int:

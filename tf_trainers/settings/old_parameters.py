@@ -3,14 +3,12 @@
 from pathlib import Path
 
 from tf_trainers.errors import ConfigError
-from tf_trainers.settings.parameters import MeasureType
+from tf_trainers.settings.parameters import ANY_BEHAVIOR, MeasureType
 from tf_trainers.settings.places import own_key, under, warn_at
 from tf_trainers.settings.plain import Data
 from tf_trainers.settings.reading import read_config
 from tf_trainers.settings.structure import read_key
 from tf_trainers.settings.values import as_section
-
-ANY_BEHAVIOR = ""
 
 
 def is_one_curriculum(data: Data) -> bool:

@@ -10,6 +10,8 @@ from tf_trainers.settings.fields import NOT_NEGATIVE, TextEnum
 if TYPE_CHECKING:
     from numpy.random import Generator
 
+ANY_BEHAVIOR = ""
+
 
 @define
 class ParameterRandomizationSettings:
@@ -90,7 +92,7 @@ class MeasureType(TextEnum):
 
 @define
 class CompletionCriteriaSettings:
-    behavior: str = ""  # Whose results count; "" is any behavior's.
+    behavior: str = ANY_BEHAVIOR  # Whose results count.
     measure: MeasureType = MeasureType.REWARD
     min_lesson_length: int = field(default=0, validator=NOT_NEGATIVE)  # In episodes.
     signal_smoothing: bool = True

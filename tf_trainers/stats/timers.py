@@ -31,9 +31,6 @@ class Timers:
         self._counts[name] += 1
         self._seconds[name] += seconds
 
-    def seconds(self, name: str) -> float:
-        return self._seconds.get(name, 0.0)
-
     def totals(self) -> dict[str, float]:
         return dict(self._seconds)
 
