@@ -127,6 +127,14 @@ def test_a_signals_key_that_cannot_count_warns(signal, idle, load, caplog):
     assert len(caplog.messages) == (idle == "network_settings")
 
 
+@pytest.mark.parametrize("normalize", [False, True])
+def test_a_script_can_change_normalize_without_a_warning(normalize, connect, caplog):
+    options = RunOptions.from_dict({"behaviors": {"Ball": {"network_settings": {"normalize": not normalize}}}})
+    options.behaviors["Ball"].network_settings.normalize = normalize
+    assert connect(options).network_settings.normalize == normalize
+    assert not caplog.messages
+
+
 def test_a_buffer_holds_at_least_one_batch(caplog):
     assert ball(hyperparameters={"batch_size": 512, "buffer_size": 100}).hyperparameters.buffer_size == 512
     assert "buffer_size (100) is less than one batch" in caplog.text

@@ -49,6 +49,8 @@ _HOMES = {
     "under network_settings.memory": MemorySettings,
     "under reward_signals.extrinsic": RewardSignalSettings,
 }
+# The original's, and ours. A configuration.yaml lists them, as do a script's settings, whatever it changed beside them.
+_DEFAULT_SIGNAL_NETWORKS = [NetworkSettings(), *(NetworkSettings(each, SIGNAL_WIDTH) for each in (False, True))]
 _SIGNAL_SIZES = ("encoding_size", "network_settings")
 _SCALARS: dict[type, Any] = {bool: as_bool, int: as_int, float: as_float, str: as_text}
 _SAMPLERS = {kind.sampler_type: kind for kind in get_args(Sampler)}
@@ -152,8 +154,7 @@ def _signals(section: Data, normalize: bool) -> dict[RewardSignalType, RewardSig
                     problem = "encoding_size has NO EFFECT beside network_settings. Give it there, as hidden_units."
                     warn_at(own_key(given, "encoding_size"), problem)
                 signal.encoding_size = signal.network_settings.hidden_units
-            # A run's configuration.yaml lists the defaults, which are the original's or ours.
-            elif signal.network_settings not in (NetworkSettings(), NetworkSettings(normalize, SIGNAL_WIDTH)):
+            elif signal.network_settings not in _DEFAULT_SIGNAL_NETWORKS:
                 problem = "network_settings has NO EFFECT under extrinsic. Move it directly under the behavior."
                 warn_at(own_key(given, "network_settings"), problem)
     return signals
