@@ -64,6 +64,7 @@ def test_it_asks_for_what_would_change_the_numbers(project, flags, asked):
     [
         ("train.sh", "mlagents-learn config.yaml --slow --train", 200_000),
         ("Assets/ML-Agents/Scripts/Academy.cs", 'const string k_ApiVersion = "API-14";', 50_000),
+        ("Packages/manifest.json", '{"dependencies": {"com.unity.ml-agents": "0.15.1-preview"}}', 50_000),
         ("curricula/ball/Ball.json", CURRICULUM, 200_000),
     ],
 )
@@ -115,6 +116,15 @@ def test_a_behavior_gains_nothing_from_defaults_that_it_replaced(project):
     project.migrate("--from", "0.16")
     plain = load_options(path).behaviors["Plain"]
     assert (list(plain.reward_signals), plain.network_settings.memory) == (["extrinsic"], None)
+
+
+@pytest.mark.parametrize(("space_type", "memory_size"), [(0, 256), (1, 128)])
+def test_a_scene_tells_whether_two_networks_shared_the_memory(project, space_type, memory_size):
+    path = project.add("a.yaml", "Ball:\n  trainer: ppo\n  use_recurrent: true\n  memory_size: 256\n")
+    fields = f"  m_Script: {{fileID: 1, guid: bp}}\n    vectorActionSpaceType: {space_type}\n  m_BehaviorName: Ball\n"
+    project.add("a.prefab", f"%YAML 1.1\n--- !u!114 &1\n{fields}")
+    assert project.migrate("--from", "0.12", "--agents", 1)["notes"] == []
+    assert load_options(path).behaviors["Ball"].network_settings.memory.memory_size == memory_size
 
 
 def test_other_yaml_is_left_alone(project):

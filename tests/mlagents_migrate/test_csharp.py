@@ -102,6 +102,17 @@ def test_a_rename_never_lands_on_the_users_own_method(project):
             },
             "Discrete",
         ),
+        (
+            {  # Only the prefab's instance in the scene names a brain.
+                "a.unity": "%YAML 1.1\n--- !u!1001 &5\n    - target: {fileID: 1, guid: pp, type: 3}\n"
+                "      propertyPath: brain\n      value: \n      objectReference: {fileID: 1, guid: bb, type: 2}\n",
+                "b.asset": scene(component("lb", "    vectorActionSpaceType: 1", game_object=0)),
+                "b.asset.meta": "guid: bb",
+                "c.prefab": scene(component("aa", "  brain: {fileID: 0}")),
+                "c.prefab.meta": "guid: pp",
+            },
+            "Continuous",
+        ),
     ],
 )
 def test_action_kind_is_read_from_scenes_through_a_subclass(project, files, segment):

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
-from mlagents_migrate.source import Source, UnreadableError
+from mlagents_migrate.source import CannotMigrateError, Source
 from tf_trainers.files import write_file, written_aside
 
 
@@ -62,9 +62,9 @@ class Rewrite:
 
     def apply(self, backup: Path) -> None:
         if self.path.read_bytes() != self.old.raw:
-            raise UnreadableError("it was edited during the migration; run the command again")
+            raise CannotMigrateError("it was edited during the migration; run the command again")
         if not self.path.stat().st_mode & 0o200:
-            raise UnreadableError("it is read-only; make it writable and run the command again")
+            raise CannotMigrateError("it is read-only; make it writable and run the command again")
         write_file(backup, self.old.raw)
         shutil.copymode(self.path, backup)
         with written_aside(self.path) as draft:
@@ -114,7 +114,7 @@ class Plan:
             yield
         except OSError as error:
             self.skipped[path] = error.strerror or str(error)
-        except (UnreadableError, UnicodeError) as error:
+        except (CannotMigrateError, UnicodeError) as error:
             self.skipped[path] = str(error)
         except Exception as error:  # Such as code nested too deeply, or a form that no rule expects.
             self.skipped[path] = f"mlagents-migrate failed on it ({error!r}); migrate it by hand"

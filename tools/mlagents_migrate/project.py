@@ -50,6 +50,11 @@ class Project:
     def own_files(self, *suffixes: str) -> list[Path]:
         return [path for path in self.files(*suffixes) if self.owns(path)]
 
+    def installed_packages(self) -> set[MinorVersion]:
+        """The versions of ML-Agents that the Unity projects here use."""
+        manifests = (path for path in self._files if path.parts[-2:] == ("Packages", "manifest.json"))
+        return {version for path in manifests if (version := installed_package(path.parents[1]))}
+
     def owns(self, path: Path) -> bool:
         return path.is_relative_to(self.path)
 

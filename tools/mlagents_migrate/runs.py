@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mlagents_migrate.plan import Plan
-from mlagents_migrate.project import Project, installed_package
-from mlagents_migrate.source import UnreadableError, encode
+from mlagents_migrate.project import Project
+from mlagents_migrate.source import CannotMigrateError, encode
 from mlagents_migrate.versions import MinorVersion
 from tf_trainers.errors import UserError
 from tf_trainers.exporting import export_behavior
@@ -46,7 +46,7 @@ class MoveRun:
 
     def apply(self, backup: Path) -> None:
         if os.path.lexists(self.target):
-            raise UnreadableError(f"{self.target} appeared during the migration; run the command again")
+            raise CannotMigrateError(f"{self.target} appeared during the migration; run the command again")
         write_file(backup / "moves.txt", encode(self.diff(f"models/{self.path.name}")))
         for behavior in self.behaviors:
             self._export(behavior)
@@ -145,8 +145,7 @@ def _brains(run: Path, weights: list[Path]) -> list[str]:
 def _target_package(project: Project) -> MinorVersion | None:
     if project.options.target:
         return project.options.target
-    manifests = (path for path in project.files(".json") if path.parts[-2:] == ("Packages", "manifest.json"))
-    packages = {installed_package(path.parents[1]) for path in manifests} - {None}
+    packages = project.installed_packages()
     return packages.pop() if len(packages) == 1 else None
 
 

@@ -10,7 +10,7 @@ Edit = tuple[int, int, bytes]  # start, end, replacement
 _ENCODING_OF_MARK = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
-class UnreadableError(Exception):
+class CannotMigrateError(Exception):
     """This file cannot be migrated. The message says why; the other files go on."""
 
 
@@ -78,7 +78,7 @@ class Draft:
         pieces, position = [], 0
         for start, end, replacement in edits:
             if start < position:
-                raise UnreadableError(f"two changes overlap on line {self.original_line(start)}")
+                raise CannotMigrateError(f"two changes overlap on line {self.original_line(start)}")
             pieces += [self.data[position:start], replacement]
             position = end
         self.data = b"".join(pieces) + self.data[position:]

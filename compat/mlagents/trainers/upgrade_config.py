@@ -7,7 +7,7 @@ from pathlib import Path
 import yaml
 
 from mlagents_migrate.configs.nesting import Scene, minors_of, nest
-from mlagents_migrate.source import UnreadableError
+from mlagents_migrate.source import CannotMigrateError
 from tf_trainers.cli.reporting import errors_reported
 from tf_trainers.errors import ConfigError
 from tf_trainers.files import write_file
@@ -25,7 +25,7 @@ def convert(config: Data, old_curriculum: Data | None = None, old_param_random: 
         minors = minors_of(config)
         try:  # As the latest version that the keys allow, since the original converted for 0.16.
             nested = nest(config, Scene(minors[-1:], agents=None, games=1, is_continuous=lambda _: None))
-        except UnreadableError as error:
+        except CannotMigrateError as error:
             raise ConfigError(
                 "This config counts ticks of the game, so its numbers depend on how many agents a scene has. "
                 "Convert it with: mlagents-migrate FILE --agents N --write"

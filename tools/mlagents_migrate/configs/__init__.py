@@ -15,7 +15,7 @@ from mlagents_migrate.configs.nesting import Nested, Scene, nest
 from mlagents_migrate.configs.writing import Writer
 from mlagents_migrate.csharp.scenes import Scenes
 from mlagents_migrate.project import Project
-from mlagents_migrate.source import Source, UnreadableError, with_line_endings_of
+from mlagents_migrate.source import CannotMigrateError, Source, with_line_endings_of
 from tf_trainers.errors import ConfigError
 from tf_trainers.settings import RunOptions
 from tf_trainers.settings.eras import is_flat, to_current_form, with_old_parameters
@@ -75,7 +75,7 @@ class _Migration:
             with _collected_warnings() as warnings:
                 self._migrate(source, warnings)
         except ConfigError as error:
-            raise UnreadableError(str(error).removeprefix(f"{source.path}, ")) from None
+            raise CannotMigrateError(str(error).removeprefix(f"{source.path}, ")) from None
 
     def _migrate(self, source: Source, warnings: list[logging.LogRecord]) -> None:
         config, plan = read_config(source.path), self._project.plan

@@ -6,7 +6,7 @@ from pathlib import Path
 from mlagents_migrate.commands import Command
 from mlagents_migrate.configs.nesting import ANY_MINOR, Minors, minors_of, narrowed
 from mlagents_migrate.csharp.scenes import CONTINUOUS, Scenes
-from mlagents_migrate.project import Project, installed_package
+from mlagents_migrate.project import Project
 from tf_trainers.settings.plain import Data
 
 _MINORS_OF_FLAG = {"--worker-id": range(4, 8), "--slow": range(4, 13), "--num-runs": range(4, 14)}
@@ -31,8 +31,8 @@ def _toolkit_minors(project: Project) -> set[int]:
     """From copies of the toolkit. A package of 1.0 or later proves nothing: it may be the one being moved to."""
     academies = (path for toolkit in project.toolkits for path in toolkit.rglob("Academy.cs"))
     found = (re.search(rb'ApiVersion = "(?:API-|0\.)(\d+)', path.read_bytes()) for path in academies)
-    packages = (installed_package(path.parents[1]) for path in project.files(".json") if path.name == "manifest.json")
-    return {int(match[1]) for match in found if match} | {v[1] for v in packages if v and v < (1, 0)}
+    packages = {minor for major, minor in project.installed_packages() if major == 0}
+    return {int(match[1]) for match in found if match} | packages
 
 
 def is_continuous(project: Project, scenes: Scenes, behavior: str) -> bool | None:

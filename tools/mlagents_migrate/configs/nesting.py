@@ -4,7 +4,7 @@ from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, field
 
-from mlagents_migrate.source import UnreadableError
+from mlagents_migrate.source import CannotMigrateError
 from tf_trainers.errors import ConfigError
 from tf_trainers.settings import RunOptions, TrainerSettings, flat
 from tf_trainers.settings.eras import to_current_form
@@ -114,7 +114,9 @@ def _convert(sections: Data, name: str, scene: Scene, result: Nested) -> Data:
     if scene.agents is None and any(meaning(other, 2, False) != meaning(other, 1, False) for other in scene.minors):
         missing.append("--agents with the number of agents per behavior in a scene")
     if missing:
-        raise UnreadableError(f"its numbers depend on facts that the files do not give; pass {', and '.join(missing)}")
+        raise CannotMigrateError(
+            f"its numbers depend on facts that the files do not give; pass {', and '.join(missing)}"
+        )
     if continuous is None and meaning(minor, agents, True) != chosen:
         result.notes.append(
             (

@@ -14,7 +14,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.tokens import KeyToken, ScalarToken, ValueToken
 
-from mlagents_migrate.source import Source, UnreadableError
+from mlagents_migrate.source import CannotMigrateError, Source
 from tf_trainers.settings.plain import Data, to_plain
 
 
@@ -42,7 +42,7 @@ class Writer:
         try:
             tokens = list(YAML(typ="safe", pure=True).scan(text))
         except YAMLError as error:
-            raise UnreadableError(f"it is not valid YAML: {error}") from None
+            raise CannotMigrateError(f"it is not valid YAML: {error}") from None
         for index, token in enumerate(tokens):
             start, end = token.start_mark, token.end_mark
             if start.index < end.index:

@@ -36,46 +36,50 @@ class Scenes:
     def __init__(self, project: Project, unity_project: Path | None) -> None:
         self._project = project
         self._folder = unity_project or project.root
-        self._components: dict[_Address, _Component] = {}
-        self._overrides: list[tuple[_Address, str, str, _Address]] = []
-        self._reset_parameters: dict[str, set[str]] = defaultdict(set)
 
     def action_kinds(self, script: Path) -> set[str]:
         """Every kind of action that this script is given somewhere."""
-        return self._kinds.get(_guid(script), set())
+        return self._kinds_by_script.get(_guid(script), set())
 
     def behavior_kinds(self, behavior: str) -> set[str]:
-        return self._kinds.get(f"behavior {behavior}", set())
+        components = self._contents.components.values()
+        return {kind for component in components if component.behavior == behavior for kind in component.kinds}
 
     def reset_parameter(self, key: str) -> str | None:
         """The value that the Academy held for `key`, if every scene agrees."""
-        _ = self._kinds
-        values = self._reset_parameters[key]
+        values = self._contents.reset_parameters[key]
         return next(iter(values)) if len(values) == 1 else None
 
     @cached_property
-    def _kinds(self) -> dict[str, set[str]]:
-        paths = self._project.files(".unity", ".prefab", ".asset")
-        self._project.each([path for path in paths if path.is_relative_to(self._folder)], "Reading scenes", self._read)
-        for target, name, value, reference in self._overrides:
-            if component := self._components.get(target):
-                if name.lower().endswith("brain"):
-                    component.brains.add(reference)
-                elif name.lower().endswith("vectoractionspacetype"):
-                    component.kinds.add(CONTINUOUS if value == "1" else DISCRETE)
+    def _contents(self) -> "_Contents":
+        contents, files = _Contents(), self._project.files(".unity", ".prefab", ".asset")
+        paths = [path for path in files if path.is_relative_to(self._folder)]
+        self._project.each(paths, "Reading scenes", contents.read)
+        contents.apply_overrides()
+        return contents
 
+    @cached_property
+    def _kinds_by_script(self) -> dict[str, set[str]]:
+        """By GUID. A script has the kinds of the components beside it, and of the brains that it refers to."""
+        components = self._contents.components
         on_object: dict[_Address | None, set[str]] = defaultdict(set)
-        for component in self._components.values():
+        for component in components.values():
             if component.game_object:
                 on_object[component.game_object] |= component.kinds
         kinds: dict[str, set[str]] = defaultdict(set)
-        for component in self._components.values():
-            brains = [self._components[brain] for brain in component.brains if brain in self._components]
+        for component in components.values():
+            brains = [components[brain] for brain in component.brains if brain in components]
             kinds[component.script] |= on_object[component.game_object].union(*(brain.kinds for brain in brains))
-            kinds[f"behavior {component.behavior}"] |= component.kinds
         return kinds
 
-    def _read(self, source: Source) -> None:
+
+class _Contents:
+    def __init__(self) -> None:
+        self.components: dict[_Address, _Component] = {}
+        self.reset_parameters: dict[str, set[str]] = defaultdict(set)
+        self._overrides: list[tuple[_Address, str, str, _Address]] = []
+
+    def read(self, source: Source) -> None:
         if not source.raw.startswith(b"%YAML", len(source.mark)) or not _RELEVANT.search(source.raw):
             return
         guid = _guid(source.path)
@@ -93,12 +97,21 @@ class Scenes:
                 brains = addresses(body, r"\w*[bB]rain")  # Some agents are handed one of several at run time.
                 game_object = next(iter(addresses(body, "m_GameObject")), None)
                 names = re.findall(r"^  m_(?:Behavior)?Name: *(.*?)\r?$", body, re.MULTILINE) or [""]
-                self._components[guid, object_id] = _Component(
+                self.components[guid, object_id] = _Component(
                     script[0][0], game_object, set(brains), _kinds_in(body), names[-1]
                 )
                 if "resetParameters:" in body:
                     for key, value in re.findall(r"- key: (.*?)\s+value: ([-+.\de]+)\s", body):
-                        self._reset_parameters[key].add(value)
+                        self.reset_parameters[key].add(value)
+
+    def apply_overrides(self) -> None:
+        """What prefabs' instances change. The prefab may be in any file, so this comes after the last."""
+        for target, name, value, reference in self._overrides:
+            if component := self.components.get(target):
+                if name.lower().endswith("brain"):
+                    component.brains.add(reference)
+                elif name.lower().endswith("vectoractionspacetype"):
+                    component.kinds.add(CONTINUOUS if value == "1" else DISCRETE)
 
 
 def _kinds_in(component: str) -> set[str]:

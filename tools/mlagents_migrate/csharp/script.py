@@ -14,7 +14,7 @@ from mlagents_migrate.csharp.scenes import HYBRID, Scenes
 from mlagents_migrate.csharp.syntax import children, is_part, optional, parent, part
 from mlagents_migrate.csharp.tables import SIGNS_OF_AGE
 from mlagents_migrate.project import Project
-from mlagents_migrate.source import Draft, Source, UnreadableError, decode, encode
+from mlagents_migrate.source import CannotMigrateError, Draft, Source, decode, encode
 from mlagents_migrate.versions import MinorVersion
 
 
@@ -69,7 +69,7 @@ class Script:
         self._tree, self.root = tree, tree.root_node
         if self.root.has_error:
             line = self.draft.original_line(syntax.first_error(self.root).start_byte)
-            raise UnreadableError(f"{complaint} (line {line})")
+            raise CannotMigrateError(f"{complaint} (line {line})")
         self.types = Resolver(self.root, self.codebase.classes)
 
     def predates(self, version: MinorVersion) -> bool:

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 
 from mlagents_migrate.python.library import parse_quietly
-from mlagents_migrate.source import UnreadableError
+from mlagents_migrate.source import CannotMigrateError
 
 _BETWEEN_CELLS = "\n# \x1e\n"
 _STRING = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"')
@@ -28,7 +28,7 @@ class Notebook:
         try:
             self._cells = self._find_cells()
         except (ValueError, LookupError, TypeError, StopIteration):
-            raise UnreadableError("it is not a Jupyter notebook of format 4") from None
+            raise CannotMigrateError("it is not a Jupyter notebook of format 4") from None
         self.code = _BETWEEN_CELLS.join(cell.code for cell in self._cells)
 
     def _find_cells(self) -> list[_Cell]:

@@ -15,7 +15,7 @@ from libcst.metadata import MetadataWrapper, PositionProvider
 from mlagents_migrate.python import library
 from mlagents_migrate.python.library import UserClass, UserClasses, current_name
 from mlagents_migrate.python.resolver import THIS_MODULE, Lineage, Resolver
-from mlagents_migrate.source import Draft, UnreadableError, encode
+from mlagents_migrate.source import CannotMigrateError, Draft, encode
 from tf_trainers import renames
 
 _LINE = r"[^\r\n]*(?:\r\n?|\n|$)"
@@ -32,7 +32,7 @@ def rewrite(draft: Draft, python: str, classes: UserClasses, note: Callable[[int
         wrapper = MetadataWrapper(cst.parse_module(python), unsafe_skip_copy=True)
         wrapper.module.visit(_Rewriter(draft, wrapper, classes, note))
     except (cst.ParserSyntaxError, cst.CSTValidationError) as error:
-        raise UnreadableError(f"it is not valid Python (line {getattr(error, 'raw_line', 1)})") from None
+        raise CannotMigrateError(f"it is not valid Python (line {getattr(error, 'raw_line', 1)})") from None
     finally:
         classes.forget_module(THIS_MODULE)
 
