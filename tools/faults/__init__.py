@@ -1,1 +1,1 @@
-"""Commands that do to a run what can happen to it overnight, and check what is left. For Linux and macOS."""
+"""Commands that do to a run what can happen to it overnight, and check what is left. They run on Linux."""

@@ -40,10 +40,13 @@ _TENFOLD = {
 
 
 class Meter(StatsWriter):
-    """Prints this process's CPU time and memory with each summary."""
-
     def write_stats(self, category: str, values: dict[str, StatsSummary], step: int) -> None:
-        print("meter", time.process_time(), psutil.Process().memory_info().rss / 1e6)
+        _print_use()
+
+
+def _print_use() -> None:
+    """This process's CPU seconds and megabytes, for `measure` to read."""
+    print("meter", time.process_time(), psutil.Process().memory_info().rss / 1e6)
 
 
 def _train(load: Load, place: Path) -> None:
@@ -60,7 +63,7 @@ def _train(load: Load, place: Path) -> None:
     game = [sys.executable, "-m", "faults.crowd", "--protocol", load.protocol]
     game += ["--agents", str(load.agents), "--side", str(load.side)]
     flags: dict[str, Any] = {"results_dir": place, "env_path": "crowd", "num_envs": load.games, "timeout_wait": 600}
-    print("meter", time.process_time(), psutil.Process().memory_info().rss / 1e6)
+    _print_use()
     train(
         {"behaviors": {BEHAVIOR: settings}}, games=partial(unity_games, command=game), stats_writers=[Meter()], **flags
     )
