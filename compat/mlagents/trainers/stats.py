@@ -13,6 +13,7 @@ from tf_trainers import stats as core
 from tf_trainers.file_names import file_name
 from tf_trainers.stats import Aggregation as StatsAggregationMethod
 from tf_trainers.stats import StatsPropertyType, StatsWriter
+from tf_trainers.stats.events import EVENT_FILES
 
 Summaries = dict[str, core.StatsSummary]
 
@@ -68,15 +69,21 @@ class TensorboardWriter(core.TensorboardWriter):
         super().__init__(base_dir)
         self.base_dir, self.hidden_keys = base_dir, list(hidden_keys or ())
         self._clear_past_data = clear_past_data
+        self._cleared: set[str] = set()
 
     def write_stats(self, category: str, values: Summaries, step: int) -> None:
+        self._clear_once(category)
         super().write_stats(category, {tag: values[tag] for tag in values if tag not in self.hidden_keys}, step)
 
-    def _file(self, category: str) -> Any:
-        if self._clear_past_data and category not in self._files:
-            for events in (self.run_folder / file_name(category)).glob("events.out.*"):
+    def add_property(self, category: str, property_type: StatsPropertyType, value: Any) -> None:
+        self._clear_once(category)
+        super().add_property(category, property_type, value)
+
+    def _clear_once(self, category: str) -> None:
+        if self._clear_past_data and category not in self._cleared:
+            self._cleared.add(category)
+            for events in (self.run_folder / file_name(category)).glob(EVENT_FILES):
                 events.unlink()
-        return super()._file(category)
 
 
 class CSVWriter(core.CSVWriter):
@@ -96,7 +103,7 @@ class RegisteredWriters(StatsWriter):
     from_plugins: ClassVar[list[StatsWriter]] = []  # Those that a script had the installed plug-ins make.
 
     def __init__(self, run_folder: Path | None = None) -> None:
-        """run_folder: of a run, which has its own console line, event files and plug-ins. None writes twice."""
+        """run_folder: of a run. Writers that would double its console line, event files or plug-ins are left out."""
         self._run_folder = run_folder and run_folder.resolve()
 
     def write_stats(self, category: str, values: Summaries, step: int) -> None:

@@ -10,11 +10,12 @@ from mlagents.trainers import upgrade_config
 from mlagents.trainers.cli_utils import load_config, parser
 from mlagents.trainers.environment_parameter_manager import EnvironmentParameterManager
 from mlagents.trainers.settings import RunOptions
-from mlagents.trainers.stats import StatsReporter, StatsSummary
+from mlagents.trainers.stats import StatsPropertyType, StatsReporter, StatsSummary, TensorboardWriter
 from mlagents.trainers.trainer import TrainerFactory
 from mlagents.trainers.training_status import GlobalTrainingStatus, StatusType
 from tf_trainers import renames
 from tf_trainers.settings import load_options
+from tf_trainers.stats import read_curve, tags
 
 
 def imported(name):
@@ -95,6 +96,18 @@ def test_reporters_of_one_category_share_their_values(notebook):
     assert StatsReporter("A").get_stats_summaries("x") == StatsSummary(mean=2, std=1, num=2)
     StatsReporter("A").write_stats(1)
     assert notebook.means == {"x": [2]}
+
+
+@pytest.mark.parametrize(("clear", "steps"), [(False, [1, 2, 3]), (True, [2, 3])])
+def test_past_events_are_cleared_once_and_only_on_request(tmp_path, clear, steps):
+    values = {tags.REWARD: StatsSummary(mean=5, std=0, num=1)}
+    TensorboardWriter(tmp_path).write_stats("A", values, 1)
+    writer = TensorboardWriter(tmp_path, clear_past_data=clear)
+    writer.add_property("A", StatsPropertyType.HYPERPARAMETERS, {"batch_size": 64})
+    for step in 2, 3:
+        writer.write_stats("A", values, step)
+    assert read_curve(tmp_path / "A") == [(step, 5) for step in steps]
+    assert any(b"batch_size" in file.read_bytes() for file in (tmp_path / "A").iterdir())
 
 
 def test_a_status_that_is_saved_again_has_the_newer_values(tmp_path):
