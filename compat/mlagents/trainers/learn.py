@@ -1,9 +1,10 @@
 """`mlagents-learn` for scripts. Whatever a script has put in place of the names here is what runs."""
 
 import copy
+import inspect
 import json
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
@@ -16,14 +17,18 @@ from mlagents.trainers.moved import other_names
 from mlagents.trainers.settings import RunOptions
 from mlagents.trainers.subprocess_env_manager import EnvFactory, SubprocessEnvManager
 from mlagents.trainers.trainer.trainer_factory import TrainerFactory
-from mlagents.trainers.trainer_controller import TrainerController
+from mlagents.trainers.trainer_controller import TrainerController, for_this_rank, trainer_exceptions
 from mlagents.trainers.training_status import GlobalTrainingStatus
 from mlagents_envs.environment import UnityEnvironment
+from mlagents_envs.logging_util import get_logger
 from mlagents_envs.timers import get_timer_tree
 from tf_trainers import __version__
 from tf_trainers.cli.learn import run_all
 from tf_trainers.cli.reporting import errors_reported
 from tf_trainers.files import write_file
+from tf_trainers.results import RunFolder
+
+logger = get_logger(__name__)
 
 TRAINING_STATUS_FILE_NAME = "training_status.json"
 CommandLineOptions = RunOptions
@@ -62,17 +67,44 @@ def run_training(run_seed: int, options: Any, num_areas: Any = None, process_que
     factory = TrainerFactory(options.behaviors, folder, not start.inference, start.resume, run_seed, lessons)
     controller = TrainerController(factory, folder, start.run_id, lessons, not start.inference, run_seed)
     controller.run_options = options
-    with ExitStack() as resources:
+    with trainer_exceptions(), ExitStack() as resources:
         manager = None
         if (create_environment_factory, UnityEnvironment, SubprocessEnvManager) != _OWN_GAMES:
-            start.run_logs_dir.mkdir(parents=True, exist_ok=True)
-            no_graphics, logs = options.engine_settings.no_graphics, str(start.run_logs_dir.absolute())
-            make = create_environment_factory(env.env_path, no_graphics, run_seed, env.base_port, env.env_args, logs)
-            manager = SubprocessEnvManager(make, options.engine_settings, env.num_envs)
-            resources.callback(manager.close)
+            run_folder = RunFolder(for_this_rank(options))
+            if not options.distributed:  # With MPI only rank 0 may claim it, and MPI has yet to start.
+                # An earlier run is refused or moved aside before the games open their logs in it.
+                controller.claimed_folder = resources.enter_context(run_folder)
+            manager = resources.enter_context(closing(_open_scripts_games(options, run_folder.logs.absolute())))
         if process_queue is not None:
             process_queue.put(True)  # The script waits for this before it starts its next run.
         controller.start_learning(manager)
+
+
+def _open_scripts_games(options: RunOptions, logs: Path) -> SubprocessEnvManager:
+    env, engine = options.env_settings, options.engine_settings
+    logs.mkdir(parents=True, exist_ok=True)
+    # Releases after 0.23 added these. A script's replacement may not know them, so it gets only those that were set.
+    later = {
+        "timeout_wait": env.timeout_wait,
+        "num_areas": env.num_areas,
+        "no_graphics_monitor": engine.no_graphics_monitor,
+    }
+    changed = {name: value for name, value in later.items() if value != getattr(RunOptions(), name)}
+    arguments = env.env_path, engine.no_graphics, env.seed, env.base_port, env.env_args, str(logs)
+    make = create_environment_factory(*arguments, **_accepted_by(create_environment_factory, changed))
+    return SubprocessEnvManager(make, engine, env.num_envs)
+
+
+def _accepted_by(function: Callable[..., Any], settings: dict[str, Any]) -> dict[str, Any]:
+    """Those that it takes as keywords. Each of the others gets a warning."""
+    accepted = {}
+    for name, value in settings.items():
+        try:
+            inspect.signature(function).bind_partial(**{name: value})
+            accepted[name] = value
+        except TypeError:
+            logger.warning("%s has no effect, because the script's replacement does not take it as a keyword.", name)
+    return accepted
 
 
 def create_environment_factory(
@@ -82,7 +114,9 @@ def create_environment_factory(
     start_port: int | None,
     env_args: Sequence[str] | None,
     log_folder: str,
+    **later_settings: Any,
 ) -> EnvFactory:
+    accepted = _accepted_by(UnityEnvironment, later_settings)
     return lambda worker_id, side_channels: UnityEnvironment(
         file_name=env_path,
         worker_id=worker_id,
@@ -92,6 +126,7 @@ def create_environment_factory(
         additional_args=env_args,
         side_channels=side_channels,
         log_folder=log_folder,
+        **accepted,
     )
 
 

@@ -1,7 +1,8 @@
 """Starts a run of `tf_trainers` in which the script's own factory, trainers and writers take part."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -52,6 +53,7 @@ class TrainerController(Adapter):
         self.param_manager, self.train_model, self.training_seed = param_manager, train, training_seed
         self.trainers: dict[str, Any] = {}
         self.run_options: RunOptions | None = None  # `learn` has them. Otherwise they are made from the arguments.
+        self.claimed_folder: RunFolder | None = None  # `learn` may have had to enter it already.
         self._advance_run: Callable[[], None] | None = None
         self._behaviors: Any = None
 
@@ -59,23 +61,20 @@ class TrainerController(Adapter):
         """Trains to the end. Without a manager, on the Unity games that `run_options` name."""
         for part in filter(None, (self, self.trainer_factory, self.param_manager, env_manager)):
             part.refuse_unused_overrides()
-        options, rank = copy.deepcopy(self.run_options) or self._options_from_arguments(), process.get_rank()
+        options = for_this_rank(self.run_options or self._options_from_arguments())
         if options.checkpoint_settings.resume:
             options.checkpoint_settings.initialize_from = None
-        if rank:  # A run's folder belongs to one process.
-            options.checkpoint_settings.run_id += f"-rank{rank}"
         try:
-            train(
-                options,
-                games=partial(_managed_games, env_manager) if env_manager else unity_games,
-                trainer_classes=dict.fromkeys(TrainerType, self._start_trainer),  # type: ignore[arg-type]
-                stats_writers=[RegisteredWriters(options.checkpoint_settings.write_path)],
-                rank=rank,
-                folder_class=RunFolder if self.run_options else _ScriptFolder,
-                controller_class=partial(self._make_loop, env_manager),
-            )
-        except CheckpointError as error:
-            raise UnityTrainerException(str(error)) from error
+            with trainer_exceptions():
+                train(
+                    options,
+                    games=partial(_managed_games, env_manager) if env_manager else unity_games,
+                    trainer_classes=dict.fromkeys(TrainerType, self._start_trainer),  # type: ignore[arg-type]
+                    stats_writers=[RegisteredWriters(options.checkpoint_settings.write_path)],
+                    rank=process.get_rank(),
+                    folder_class=self._choose_folder,  # type: ignore[arg-type]
+                    controller_class=partial(self._make_loop, env_manager),
+                )
         finally:
             self._advance_run = None
             for name in self.trainers:
@@ -90,6 +89,11 @@ class TrainerController(Adapter):
         self._advance_run()
         self.param_manager.core = self._behaviors.curriculum
         return len(env_manager.workers) if env_manager else 1
+
+    def _choose_folder(self, options: RunOptions) -> AbstractContextManager[RunFolder]:
+        if self.claimed_folder:
+            return nullcontext(self.claimed_folder)
+        return RunFolder(options) if self.run_options else _ScriptFolder(options)
 
     def _make_loop(self, env_manager: EnvManager | None, games: Any, behaviors: Any, *others: Any) -> Any:
         from tf_trainers.controller import TrainerController as Loop  # TensorFlow loads once the games have started.
@@ -121,6 +125,23 @@ class TrainerController(Adapter):
         start.results_dir, start.run_id = str(folder.parent), folder.name
         start.resume, start.inference = factory.load_model, not (self.train_model and factory.train_model)
         return options
+
+
+def for_this_rank(options: RunOptions) -> RunOptions:
+    """A copy. A run's folder belongs to one process, so each rank above 0 gets a run id of its own."""
+    own = copy.deepcopy(options)
+    if rank := process.get_rank():
+        own.checkpoint_settings.run_id += f"-rank{rank}"
+    return own
+
+
+@contextmanager
+def trainer_exceptions() -> Iterator[None]:
+    """Scripts catch the original's exception for a run that cannot be started or resumed."""
+    try:
+        yield
+    except CheckpointError as error:
+        raise UnityTrainerException(str(error)) from error
 
 
 def _managed_games(env_manager: EnvManager, options: RunOptions, _logs: Path) -> ManagedGames:

@@ -1,5 +1,6 @@
 import sys
 from importlib.metadata import EntryPoint
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -169,6 +170,58 @@ def test_ranks_and_patches_through_learn(small, signs, monkeypatch, tmp_path, ca
     assert bool(list(tmp_path.rglob("*.onnx"))) == (rank == 0)
     with pytest.raises(UnityTrainerException, match="--resume"):
         learn_module.run_cli(options)
+
+
+def open_games(monkeypatch, tmp_path, *flags):
+    """Goes through `learn` as far as the start of training."""
+    monkeypatch.setattr(TrainerController, "start_learning", lambda self, manager: None)
+    learn_module.run_cli(learn_module.parse_command_line(["--results-dir", str(tmp_path), "--seed", "7", *flags]))
+
+
+def test_a_replaced_environment_gets_the_later_flags_only_where_they_are_set(signs, monkeypatch, tmp_path):
+    calls = []
+    monkeypatch.setattr(learn_module, "UnityEnvironment", lambda **given: calls.append(given) or signs())
+    open_games(monkeypatch, tmp_path)
+    open_games(monkeypatch, tmp_path, "--timeout-wait", "5", "--num-areas", "3", "--no-graphics-monitor")
+    open_games(monkeypatch, tmp_path, "--inference")
+    plain, flagged, watching = calls
+    added = {name: flagged[name] for name in flagged.keys() - plain.keys()}
+    assert added == {"timeout_wait": 5, "num_areas": 3, "no_graphics_monitor": True}
+    assert (plain["seed"], plain["log_folder"]) == (7, str(tmp_path / "ppo/run_logs"))
+    assert watching["log_folder"] == str(tmp_path / "ppo/run_logs/inference")  # The run may still be training.
+
+
+def test_a_flag_that_a_replacement_cannot_take_is_named(signs, monkeypatch, tmp_path, caplog):
+    waits = []
+
+    def of_0_20(
+        file_name, worker_id, base_port, seed, no_graphics, additional_args, side_channels, log_folder, timeout_wait=60
+    ):
+        waits.append(timeout_wait)
+        return signs()
+
+    monkeypatch.setattr(learn_module, "UnityEnvironment", of_0_20)
+    open_games(monkeypatch, tmp_path, "--timeout-wait", "5", "--num-areas", "3")
+    monkeypatch.setattr(learn_module, "create_environment_factory", lambda *six: lambda *_: signs())
+    open_games(monkeypatch, tmp_path, "--timeout-wait", "5")
+    assert waits == [5]
+    assert [line.split()[0] for line in caplog.messages if "has no effect" in line] == ["num_areas", "timeout_wait"]
+
+
+def test_a_scripts_games_start_only_once_an_earlier_run_is_out_of_the_way(signs, monkeypatch, tmp_path):
+    def launch(log_folder, **_):
+        Path(log_folder, "Player-0.log").write_text("new")
+        return signs()
+
+    (tmp_path / "ppo/run_logs").mkdir(parents=True)
+    for name in "Signs.onnx", "run_logs/Player-0.log":
+        (tmp_path / "ppo" / name).write_text("old")
+    monkeypatch.setattr(learn_module, "UnityEnvironment", launch)
+    with pytest.raises(UnityTrainerException, match="--force"):
+        open_games(monkeypatch, tmp_path)
+    open_games(monkeypatch, tmp_path, "--force")
+    logs = {log.parents[1].name: log.read_text() for log in tmp_path.rglob("Player-0.log")}
+    assert logs == {"ppo.old-1": "old", "ppo": "new"}
 
 
 def test_main_trains_a_unity_game_with_plug_ins(small, saver, notebook, monkeypatch, tmp_path, capsys):
