@@ -47,10 +47,8 @@ class UnityEnvironment:
         self._loaded, self._started = True, False
         self._brains: dict[str, BrainParameters] = {}
         self.reset_parameters = self._resetParameters = dict(self._game.conversation.reset_parameters)
-        self.academy_name, self.logfile_path = (
-            self._game.conversation.hello.name,
-            self._game.conversation.hello.log_path,
-        )
+        hello = self._game.conversation.hello
+        self.academy_name, self.logfile_path = hello.name, hello.log_path
         try:
             self._academy: Academy = self._ask(open_academy, self._game)
         except BaseException:
@@ -146,8 +144,8 @@ class UnityEnvironment:
             if len(external) != 1:
                 raise UnityActionException(f"The game has {len(external)} external brains. Give a dict by brain name.")
             return dict.fromkeys(external, given)
-        for name in given.keys() - external.keys():
-            raise UnityActionException(f"{name!r} is not one of the external brains ({', '.join(external)}).")
+        if unknown := [name for name in given if name not in external]:
+            raise UnityActionException(f"{unknown[0]!r} is not one of the external brains ({', '.join(external)}).")
         return {name: values for name, values in given.items() if values is not None}
 
     def _ask(self, function: Any, *arguments: Any) -> Any:

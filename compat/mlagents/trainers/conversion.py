@@ -1,4 +1,4 @@
-"""The door: specs, steps and buffers of the original's shapes become the trainer's, and back."""
+"""Turns specs, steps and buffers of the original's shapes into the trainer's, and back."""
 
 from collections.abc import Sequence
 from typing import Any
