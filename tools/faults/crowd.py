@@ -14,7 +14,7 @@ from tf_trainers.sandbox.connection import ClosedError, Connection, announcement
 from tf_trainers.sandbox.eras import Era
 from tf_trainers.sandbox.fields import Body, Entry, Info, Observation, StepOutput, Wrapper
 from tf_trainers.sandbox.games.control import Balance
-from tf_trainers.sandbox.report import Report
+from tf_trainers.sandbox.report import GameReport
 from tf_trainers.sandbox.sensors import FloatSensor
 
 NAME = "Bot?team=0"
@@ -43,7 +43,7 @@ def play(port: int, era: Era, agents: int, side: int, teams: int, flood: int) ->
         info = wire.real(Info.REWARD, 0.1) + wire.integer(Info.DONE, done) + wire.integer(Info.ID, agent)
         return wire.message(Wrapper.ITEMS, info + seen[agent % len(seen)])
 
-    connection = Connection(port, era, Report([]))
+    connection = Connection(port, era, GameReport([]))
     connection.greet([], {})
     connection.step(b"")
     ids = list(itertools.islice(new_ids, agents))

@@ -29,7 +29,7 @@ from faults.runs import (
     train_in,
     wait_until,
 )
-from tf_trainers.saving.keeping import BEST
+from tf_trainers.file_names import BEST
 from tf_trainers.saving.stems import stems_in
 from tf_trainers.unity import ports
 

@@ -14,6 +14,7 @@ from mlagents_migrate.source import CannotMigrateError, encode
 from mlagents_migrate.versions import MinorVersion
 from tf_trainers.errors import UserError
 from tf_trainers.exporting import export_behavior
+from tf_trainers.file_names import CKPT, GRAPHS, INDEX, LOGS
 from tf_trainers.files import write_file
 from tf_trainers.results.aside import move_aside
 from tf_trainers.results.layout import ORIGIN, SavedBehavior, find_behaviors, old_summaries
@@ -82,7 +83,7 @@ def migrate_runs(project: Project) -> None:
 def _find_runs(project: Project) -> dict[Path, list[Path]]:
     """Each folder in a models/ that holds weights, with those files."""
     runs: dict[Path, list[Path]] = {}
-    for file in project.own_files(".index", ".pb", ".bytes"):
+    for file in project.own_files(INDEX, *GRAPHS):
         run = next((folder for folder in file.parents[:2] if folder.parent.name == "models"), None)
         if run and _WEIGHTS.fullmatch(file.name) and "Assets" not in file.relative_to(project.root).parts:
             runs.setdefault(run, []).append(file)
@@ -98,7 +99,7 @@ def _plan_move(project: Project, run: Path, weights: list[Path], package: MinorV
         note(run, 0, "This run belongs in results/, which lies outside the given path.", f"Migrate {root}.")
     elif os.path.lexists(target):
         # With no checkpoint, these are the copies that training publishes for old pipelines.
-        if any(file.suffix == ".index" for file in weights):
+        if any(file.suffix == INDEX for file in weights):
             reason = f"This run stays, because results/{target.name} exists."
             note(run, 0, reason, "If that is another run, rename either folder and migrate again.")
     else:
@@ -111,14 +112,14 @@ def _plan_move(project: Project, run: Path, weights: list[Path], package: MinorV
 def _run_id(run: Path, weights: list[Path]) -> str:
     """Up to 0.13 the folder's name ended in the run's index. It stays where --num-runs made several."""
     run_id = run.name.removesuffix("-0")
-    is_recent = any(".ckpt" in file.name for file in weights)
+    is_recent = any(CKPT in file.name for file in weights)
     places = (run.parent / run_id, run.parent / f"{run_id}-1", run.parent.parent / "results" / f"{run_id}-1")
     return run.name if is_recent or not run_id or any(place.exists() for place in places) else run_id
 
 
 def _contents(run: Path, run_id: str, weights: list[Path]) -> tuple[dict[Path, Path], list[SavedBehavior]]:
     behaviors = [each for each in find_behaviors(run) if each.source.is_dir()]
-    places = {"_timers.json": Path("run_logs", "timers.json")}
+    places = {"_timers.json": Path(LOGS, "timers.json")}
     if [each.source for each in behaviors] == [run]:  # One graph for all brains, as in 0.4 and 0.5.
         places[""] = Path()
         behaviors = [behaviors[0]._replace(name=name) for name in _brains(run, weights) or [run_id]]

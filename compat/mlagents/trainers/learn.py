@@ -25,12 +25,13 @@ from mlagents_envs.timers import get_timer_tree
 from tf_trainers import __version__
 from tf_trainers.cli.learn import run_all
 from tf_trainers.cli.reporting import errors_reported
+from tf_trainers.file_names import CONFIGURATION, STATUS
 from tf_trainers.files import write_file
 from tf_trainers.results import RunFolder
 
 logger = get_logger(__name__)
 
-TRAINING_STATUS_FILE_NAME = "training_status.json"
+TRAINING_STATUS_FILE_NAME = STATUS
 CommandLineOptions = RunOptions
 
 __getattr__ = other_names(
@@ -135,7 +136,7 @@ def get_version_string() -> str:
 
 
 def write_run_options(output_dir: str, run_options: RunOptions) -> None:
-    write_file(Path(output_dir, "configuration.yaml"), yaml.safe_dump(run_options.as_dict(), sort_keys=False))
+    write_file(Path(output_dir, CONFIGURATION), yaml.safe_dump(run_options.as_dict(), sort_keys=False))
 
 
 def write_timing_tree(output_dir: str) -> None:

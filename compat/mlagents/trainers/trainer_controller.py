@@ -18,6 +18,7 @@ from mlagents.trainers.stats import RegisteredWriters, StatsReporter
 from mlagents.trainers.trainer.trainer_factory import TrainerFactory
 from mlagents.trainers.training_status import GlobalTrainingStatus
 from tf_trainers.errors import CheckpointError
+from tf_trainers.file_names import CKPT, INDEX, STATUS
 from tf_trainers.files import clear_debris
 from tf_trainers.results import RunFolder
 from tf_trainers.results.aside import move_aside
@@ -79,7 +80,7 @@ class TrainerController(Adapter):
             self._advance_run = None
             for name in self.trainers:
                 StatsReporter.by_category.pop(name, None)
-            if (status := options.checkpoint_settings.run_logs_dir / "training_status.json").exists():
+            if (status := options.checkpoint_settings.run_logs_dir / STATUS).exists():
                 GlobalTrainingStatus.load_state(str(status))
 
     def advance(self, env_manager: EnvManager | None) -> int:
@@ -154,7 +155,7 @@ class _ScriptFolder(RunFolder):
 
     def behavior_folder(self, name: str) -> Path:
         folder = self.path / self.file_name(name)
-        if not (self.resuming or self.inference) and any(folder.rglob("*.ckpt.index")):
+        if not (self.resuming or self.inference) and any(folder.rglob(f"*{CKPT}{INDEX}")):
             move_aside(folder)
         if not self.inference:
             clear_debris(folder)

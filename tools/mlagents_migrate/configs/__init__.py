@@ -17,9 +17,11 @@ from mlagents_migrate.csharp.scenes import Scenes
 from mlagents_migrate.project import Project
 from mlagents_migrate.source import CannotMigrateError, Source, with_line_endings_of
 from tf_trainers.errors import ConfigError
+from tf_trainers.file_names import CONFIGURATION
 from tf_trainers.settings import RunOptions
 from tf_trainers.settings.eras import is_flat, to_current_form, with_old_parameters
-from tf_trainers.settings.old_parameters import ANY_BEHAVIOR, read_curricula
+from tf_trainers.settings.old_parameters import read_curricula
+from tf_trainers.settings.parameters import ANY_BEHAVIOR
 from tf_trainers.settings.plain import Data
 from tf_trainers.settings.reading import read_config
 from tf_trainers.settings.structure import structure
@@ -38,7 +40,7 @@ def migrate_configs(project: Project, commands: list[Command]) -> None:
     def sort(source: Source) -> None:
         path, content = source.path, source.text.encode(errors="replace")
         # A run's configuration.yaml is its record, not an input.
-        is_record = path.name == "configuration.yaml" and path != project.path
+        is_record = path.name == CONFIGURATION and path != project.path
         if path.suffix.lower() in _YAML and _CONFIG.search(content) and _TRAINER.search(content):
             if project.owns(path) and not is_record:
                 configs.append(path)
