@@ -5,7 +5,6 @@ import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 
 import attrs
 
@@ -191,13 +190,7 @@ class Behaviors:
     def _add_trainer(self, name: str, spec: BehaviorSpec, info: GameInfo, agents: int) -> None:
         options, self._info = self.options, info
         settings = settings_for(options, name, info, spec.actions, agents)
-        if source_run := options.checkpoint_settings.initialize_from:
-            source = self.folder.weights_of(source_run, name)
-            # Beside --initialize-from, a bare file name in init_path picks one of that run's checkpoints.
-            is_bare = settings.init_path and Path(settings.init_path).name == settings.init_path
-            settings.init_path = str(source / settings.init_path if settings.init_path and is_bare else source)
-        if settings.init_path:
-            settings.init_path = str(self.folder.after_move(Path(settings.init_path)))
+        settings.init_path = self.folder.first_weights(name, settings.init_path)
         wanted_package, release = options.env_settings.unity_package, trainer_version(info.protocol)
         context = TrainerContext(
             folder=self.folder.behavior_folder(name),

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -169,3 +170,19 @@ def test_any_damage_to_status_gives_entries_or_none(options, start, length, patc
     whole = path.read_bytes()
     path.write_bytes(whole[:start] + patch + whole[start + length :])
     assert all(isinstance(entry, dict) for entry in folder.read_status().values())
+
+
+@pytest.mark.parametrize(
+    ("initialize_from", "init_path", "expected"),
+    [
+        (None, None, None),
+        (None, "other/B", "other/B"),
+        ("first", None, "results/first/B"),
+        ("first", "other/B", "results/first/B"),
+        ("first", "B-500.pt", "results/first/B/B-500.pt"),
+        ("first", "other/B/B-500.pt", "other/B/B-500.pt"),
+    ],
+)
+def test_init_path_and_initialize_from_meet_as_in_their_era(initialize_from, init_path, expected, options):
+    folder = RunFolder(options(results_dir="results", initialize_from=initialize_from))
+    assert folder.first_weights("B", init_path) == (expected and str(Path(expected)))

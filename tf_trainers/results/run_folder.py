@@ -96,6 +96,18 @@ class RunFolder:
             folder.mkdir(exist_ok=True)
         return folder
 
+    def first_weights(self, name: str, init_path: str | None) -> str | None:
+        """Where a behavior takes them from, going by its own `init_path` and by --initialize-from."""
+        path = Path(init_path) if init_path else None
+        if run_id := self.settings.initialize_from:
+            source = self.weights_of(run_id, name)
+            # From 0.28 `init_path` was a .pt file, and won. Before that it was a folder, and lost.
+            if path and path.name == init_path:
+                path = source / path
+            elif not (path and path.suffix == TORCH):
+                path = source
+        return str(self.after_move(path)) if path else None
+
     def weights_of(self, run_id: str, name: str) -> Path:
         """Where a run of any era keeps a behavior's weights, or would keep them today."""
         usual = Path(self.settings.results_dir, run_id, self.file_name(name))

@@ -62,6 +62,7 @@ class CheckpointSettings:
 
     @property
     def maybe_init_path(self) -> Path | None:
+        """For scripts, which know it from the original."""
         return Path(self.results_dir, self.initialize_from) if self.initialize_from else None
 
 
