@@ -37,6 +37,3 @@ class GameReport:
         draft = folder / f"{os.getpid()}.tmp"
         draft.write_text(json.dumps({"ending": ending, "cpu_seconds": time.process_time(), **vars(self)}))
         draft.replace(draft.with_suffix(".json"))
-
-
-Report = GameReport
