@@ -71,9 +71,9 @@ def play(tmp_path):
 @pytest.fixture
 def uncompiled(monkeypatch):
     """Runs the same graphs without XLA, whose seconds of compiling a few gradient steps do not repay."""
-    from tf_trainers.graph.session import Function, Session
+    from tf_trainers.graph.function import Function
 
-    monkeypatch.setattr(Session, "function", lambda self, body, *_, **__: Function(self, body, False, True))
+    monkeypatch.setattr(Function, "may_compile", False)
 
 
 @pytest.fixture

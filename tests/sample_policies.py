@@ -6,6 +6,7 @@ import attrs
 import numpy as np
 
 from tf_trainers.graph.body import BodyPlan
+from tf_trainers.graph.function import Function
 from tf_trainers.policy.architecture import Architecture, Squash
 from tf_trainers.policy.tf_policy import TFPolicy
 from tf_trainers.saving.export.check import random_inputs
@@ -61,5 +62,5 @@ def policy_answers(policy, obs, allowed, memory, epsilon):
         distribution, memory = policy.actor(obs, allowed, memory)
         return [policy.actor.squash(distribution.gaussian(epsilon)), memory, *distribution.logits]
 
-    continuous, memory, *logits = policy.session.function(body, compiled=False)(allowed, memory, epsilon, *obs)
+    continuous, memory, *logits = Function(policy.session, body, compiled=False)(allowed, memory, epsilon, *obs)
     return continuous, np.hstack(logits) if logits else None, memory

@@ -67,11 +67,12 @@ def _check_install() -> str:
 
 def _check_devices() -> str:
     from tf_trainers.graph.devices import CPU, claim_gpu
+    from tf_trainers.graph.function import Function
     from tf_trainers.graph.session import Session
     from tf_trainers.graph.tensorflow import tf
 
     with closing(Session(device=claim_gpu(None) or CPU)) as session:  # If a GPU or XLA does not work, this says so.
-        session.function(lambda matrix: [tf.matmul(matrix, matrix)])(np.eye(2, dtype=np.float32))
+        Function(session, lambda matrix: [tf.matmul(matrix, matrix)])(np.eye(2, dtype=np.float32))
     gpus = tf.config.list_physical_devices("GPU")
     names = [tf.config.experimental.get_device_details(gpu).get("device_name", gpu.name) for gpu in gpus]
     return (

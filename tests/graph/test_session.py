@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from tf_trainers.graph.descent import Descent, GradientSteps, masked_mean
+from tf_trainers.graph.function import Function
 from tf_trainers.graph.rowwise import RowwiseFunction
 from tf_trainers.graph.session import Session
 from tf_trainers.graph.tensorflow import tf, v1
@@ -28,12 +29,12 @@ def test_a_watcher_gets_what_was_written_in_any_way_and_nothing_else(compiled):
         descent.minimize(loss := trained * only_read * batch[0])
         return {"loss": loss}
 
-    session.function(lambda x: [x * trained], compiled)(np.ones(1, np.float32))
+    Function(session, lambda x: [x * trained], compiled=compiled)(np.ones(1, np.float32))
     session.write({"other": 2})
     assert changes.take() == {}
     session.write({"read": 3})
     assert changes.take() == {"read": 3}
-    GradientSteps(session, step, compiled)(lambda rows: np.ones(len(rows), np.float32), np.zeros((2, 1), int))
+    GradientSteps(session, step, compiled=compiled)(lambda rows: np.ones(len(rows), np.float32), np.zeros((2, 1), int))
     assert (changes.take(), changes.take()) == ({"trained": -5}, {})
     session.tf_session.run(own_operation)
     assert changes.take()["read"] == 7
@@ -47,7 +48,7 @@ def test_calls_work_without_tensorflows_private_interface(monkeypatch):
     with session.building():
         weight = session.add_variable("w", np.array([1.0, 2.0]))
     session.write({"w": [3.0, 4.0]})
-    assert session.function(lambda x: [x * weight])(np.array([2.0, 1.0]))[0].tolist() == [6, 4]
+    assert Function(session, lambda x: [x * weight])(np.array([2.0, 1.0]))[0].tolist() == [6, 4]
 
 
 def test_values_that_were_read_or_written_share_no_memory_with_a_variable():
@@ -57,7 +58,7 @@ def test_values_that_were_read_or_written_share_no_memory_with_a_variable():
     given = np.ones(1024, np.float32)
     session.write({"w": given})
     read = session.read()["w"]
-    session.function(lambda x: [weight.assign_add(x)])(given)
+    Function(session, lambda x: [weight.assign_add(x)])(given)
     assert (given[0], read[0], session.read()["w"][0]) == (1, 1, 2)
 
 
@@ -92,7 +93,7 @@ def test_gradient_steps_equal_a_slow_loop(compiled, caplog):
     rng = np.random.default_rng(0)
     targets, valid = rng.normal(3, 1, 50).astype(np.float32), np.arange(50) % 5 > 0
     batches = np.stack([rng.permutation(50)[:12] for _ in range(41)])
-    stats = GradientSteps(session, step, compiled)(lambda rows: (targets[rows], valid[rows]), batches)
+    stats = GradientSteps(session, step, compiled=compiled)(lambda rows: (targets[rows], valid[rows]), batches)
 
     expected, losses = 0.0, []
     for rows in batches:
@@ -116,7 +117,7 @@ def test_rehearsing_gradient_steps_changes_nothing_and_is_not_traced_again(compi
         descent.minimize(loss := weight * batch[0])
         return {"loss": loss}
 
-    steps = GradientSteps(session, step, compiled)
+    steps = GradientSteps(session, step, compiled=compiled)
     assert steps(lambda rows: np.ones(len(rows), np.float32), np.zeros((0, 1), int)) == {}
     session.write({"w": 10})  # While the compiler may still be at work.
     assert steps(lambda rows: np.ones(len(rows), np.float32), np.zeros((2, 1), int)) == {"loss": 9.5}
@@ -124,7 +125,7 @@ def test_rehearsing_gradient_steps_changes_nothing_and_is_not_traced_again(compi
 
 
 def test_what_fails_to_compile_in_the_background_runs_uncompiled(caplog):
-    function = Session().function(lambda x: [tf.strings.to_number(tf.strings.as_string(x))])
+    function = Function(Session(), lambda x: [tf.strings.to_number(tf.strings.as_string(x))])
     for rows in (2, 3):
         function.prepare(np.zeros(rows, np.float32))
     for rows in (1, 2, 3):

@@ -6,6 +6,7 @@ from tf_trainers.experience.recorder import Recorder
 from tf_trainers.experience.sequences import Sequences
 from tf_trainers.experience.steps import concatenate
 from tf_trainers.games import Records
+from tf_trainers.graph.function import Function
 from tf_trainers.graph.tensorflow import tf
 from tf_trainers.policy.architecture import Architecture
 from tf_trainers.policy.distribution import ActionDistribution, draw_noise, mask_logits
@@ -94,7 +95,7 @@ def test_training_sequences_replay_each_step_as_it_was_played(played):
     def replay(obs, allowed, memory, unsquashed, discrete):
         return [policy.actor([obs], allowed, memory, 4)[0].log_prob(unsquashed, discrete)]
 
-    (log_prob,) = policy.session.function(replay, compiled=False)(
+    (log_prob,) = Function(policy.session, replay, compiled=False)(
         *batch.obs, batch.allowed, batch.memory, batch.unsquashed, batch.discrete
     )
     assert not batch.acted.all()

@@ -5,11 +5,14 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from tf_trainers.graph.function import Function
 from tf_trainers.graph.session import Session
 from tf_trainers.graph.tensorflow import Tensor, tf, v1
 
 _MOST_BYTES = 2 << 20  # Of minibatches per call.
-_MOST_STEPS = 32
+_MOST_STEPS = 64
+
+Step = Callable[[Any], Mapping[str, Tensor]]  # From a minibatch to statistics by tag.
 
 
 class OptimizerFactory(Protocol):
@@ -46,9 +49,10 @@ class GradientSteps:
     inside such a loop XLA runs them about ten times more slowly.
     """
 
-    def __init__(self, session: Session, step: Callable[[Any], Mapping[str, Tensor]], compiled: bool) -> None:
+    def __init__(self, session: Session, step: Step, compiled: bool, on_one_core: bool = False) -> None:
+        """on_one_core: whether even the operations that could run at once go in turn, as the other cores are busy."""
         self._session, self.step, self._compiled = session, step, compiled
-        self._function = session.function(self._steps, compiled, in_caller=compiled)
+        self._function = Function(session, self._steps, compiled, in_caller=compiled or on_one_core)
         self.example: Any = None  # A minibatch, once one has been gathered.
         self._tags: list[str] = []
         self._per_call = 1

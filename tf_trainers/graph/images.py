@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 
 from tf_trainers.errors import ConfigError
-from tf_trainers.graph.layers import Weights, convolution, swish
+from tf_trainers.graph.layers import Weights, convolution, elu, swish
 from tf_trainers.graph.tensorflow import Tensor, tf
 from tf_trainers.settings import EncoderType
 
@@ -32,7 +32,7 @@ def image_features(weights: Weights, image: Tensor, encoder: EncoderType, as_tor
         image = tf.cast(image, tf.float32) * (1 / 255)
     if encoder == EncoderType.RESNET:
         return _resnet(weights, image, as_torch)
-    activation = _leaky_relu if as_torch else tf.nn.elu
+    activation = _leaky_relu if as_torch else elu
     for number, layer in enumerate(_PLAIN_STACKS[encoder], 1):
         image = activation(convolution(weights / f"conv_{number}", image, *layer))
     return image

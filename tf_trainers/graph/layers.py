@@ -71,6 +71,17 @@ def swish(x: Tensor) -> Tensor:
     return x * tf.sigmoid(x)
 
 
+def elu(x: Tensor) -> Tensor:
+    """Its gradient reads the output, not the input, so TensorFlow can fuse it into the convolution before it."""
+    with x.graph.gradient_override_map({"Elu": "EluByOutput"}):
+        return tf.nn.elu(x)
+
+
+@tf.RegisterGradient("EluByOutput")
+def _elu_gradient(operation: tf.Operation, to_output: Tensor) -> Tensor:
+    return tf.raw_ops.EluGrad(gradients=to_output, outputs=operation.outputs[0])
+
+
 def layer_norm(x: Tensor) -> Tensor:
     """Over the last axis, with no weights of its own."""
     last = x.shape.rank - 1

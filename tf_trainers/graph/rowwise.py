@@ -1,13 +1,15 @@
 """Calling a network on any number of rows, although a graph is built and compiled for each number."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from tf_trainers.graph.function import Function
 from tf_trainers.graph.session import Session
 from tf_trainers.graph.tensorflow import Tensor
 
-_MOST_BYTES = 4 << 20  # Of input per call. It bounds the memory that the activations take.
+_MOST_BYTES = 1 << 20  # Of input per call. It bounds the activations' memory, and the work spent on padding.
 _MOST_ROWS = 2048
 _FREE_ROWS = 16  # Up to here, a call takes about as long whatever its rows.
 
@@ -21,7 +23,8 @@ class RowwiseFunction:
     def __init__(
         self, session: Session, body: Callable[..., Sequence[Tensor]], compiled: bool, length: int = 1
     ) -> None:
-        self._function = session.function(body, compiled)
+        self._function = Function(session, body, compiled)
+        self._session = session
         self._length = length
         self._sizes: set[int] = set()
 
@@ -30,10 +33,11 @@ class RowwiseFunction:
         if rows in self._sizes:
             return self._function(*columns)
         size = self._size_for(rows, columns)
-        results = [
-            self._function(*(_padded(column[start : start + size], size) for column in columns))
-            for start in range(0, rows, size)
-        ]
+
+        def call_from(start: int) -> list[np.ndarray]:
+            return self._function(*(_padded(column[start : start + size], size) for column in columns))
+
+        results = self._session.side_by_side(call_from, range(0, rows, size))
         return [(np.concatenate(parts) if rows > size else parts[0])[:rows] for parts in zip(*results, strict=True)]
 
     def prepare(self, rows: int, *columns: np.ndarray) -> None:
@@ -44,8 +48,11 @@ class RowwiseFunction:
     def _size_for(self, rows: int, columns: Sequence[np.ndarray]) -> int:
         fitting = min(_MOST_ROWS, _MOST_BYTES // sum(column[:1].nbytes for column in columns))
         largest = max(fitting // self._length, 1) * self._length
-        if rows >= largest or not self._sizes:  # Most games keep to the size that they start with, so that is exact.
-            size = min(rows, largest)
+        if not self._sizes:  # Most games keep to the size that they start with, so that is cut evenly.
+            calls = math.ceil(rows / largest)
+            size = math.ceil(rows / self._length / calls) * self._length
+        elif rows >= largest:
+            size = max((size for size in self._sizes if 2 * size > largest), default=largest)
         else:
             sequences = max(rows // self._length, _FREE_ROWS)
             rounded = min(self._length << (sequences - 1).bit_length(), largest)

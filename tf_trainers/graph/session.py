@@ -3,37 +3,40 @@
 import logging
 import threading
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from tf_trainers.graph.devices import CPU, session_config
 from tf_trainers.graph.tensorflow import Tensor, tf, v1
-from tf_trainers.memory import release_freed_memory
 
 logger = logging.getLogger(__name__)
 
 Call = Callable[..., list[np.ndarray]]
+Item, Result = TypeVar("Item"), TypeVar("Result")
 
 
 class Session:
-    def __init__(self, seed: int = 0, device: str = CPU, optimized: bool = True) -> None:
+    def __init__(
+        self, seed: int = 0, device: str = CPU, optimized: bool = True, splits_operations: bool = True
+    ) -> None:
         """device: holds all variables and runs all functions, since XLA reaches no variable on another.
 
         optimized: whether TensorFlow rewrites the graph for speed, which does not pay if it runs only once,
         or if XLA compiles it.
+        splits_operations: whether one operation may use several cores.
         """
         self.graph = tf.Graph()
         self.graph.seed = seed % 2**31
         self.rng = np.random.default_rng(seed % 2**32)  # Draws the initial weights.
         self.variables: dict[str, tf.Variable] = {}  # All that a checkpoint holds, by name.
-        self.device = device
+        self.device, self.splits_operations = device, splits_operations
         self._watchers: list[Changes] = []
-        self.tf_session = _WatchedSession(self.graph, _config(device, optimized), self._watchers)
+        self.tf_session = _WatchedSession(self.graph, _config(device, optimized, splits_operations), self._watchers)
         self.should_stop: Callable[[], bool] = lambda: False  # Long work asks between calls.
-        self.background = ThreadPoolExecutor(1, "compiler")
+        self.background = ThreadPoolExecutor(2, "session")  # One thread for an actor, and one for its critic.
         self._initial: dict[str, np.ndarray] = {}
         self._knobs: dict[str, tf.Variable] = {}
         self._setters: dict[str, tuple[Tensor, tf.Operation]] = {}
@@ -136,10 +139,13 @@ class Session:
         with self._building:  # The session takes in the graph as it stands, so no operation may be half made.
             return prepare(options)
 
-    def function(
-        self, body: Callable[..., Sequence[Tensor]], compiled: bool = True, in_caller: bool = True
-    ) -> "Function":
-        return Function(self, body, compiled, in_caller)
+    def side_by_side(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        """Does `work` on two items at a time, which gains because a call into the graph lets go of the GIL."""
+        if len(items) == 1:
+            return [work(items[0])]
+        jobs = [self.background.submit(work, item) for item in items]
+        wait(jobs)  # Even if one fails, so that none is still writing variables when the caller saves them.
+        return [job.result() for job in jobs]
 
     def note_uncompiled(self, error: Exception) -> None:
         logger.debug("XLA's reason: %s", error)
@@ -187,82 +193,10 @@ class _WatchedSession(v1.Session):
         return results
 
 
-class Function:
-    """Runs `body`, from tensors to a list of tensors, on arrays. It is built once per length of the first array."""
-
-    def __init__(self, session: Session, body: Callable[..., Sequence[Tensor]], compiled: bool, in_caller: bool):
-        self._session, self._body, self._compiled, self._in_caller = session, body, compiled, in_caller
-        self._calls: dict[int, Call] = {}
-        self._prepared: dict[int, Future[Call]] = {}
-
-    def __call__(self, *arrays: np.ndarray) -> list[np.ndarray]:
-        length = len(arrays[0])
-        if length in self._calls:
-            return self._calls[length](*arrays)
-        try:
-            prepared = self._prepared.pop(length, None)
-            call = prepared.result() if prepared else self._link(*self._trace(arrays))
-            results = call(*arrays)
-        except (tf.errors.InvalidArgumentError, tf.errors.UnimplementedError, tf.errors.NotFoundError) as error:
-            if not self._compiled:
-                raise
-            # Compiling comes before running, so nothing has been done twice.
-            self._session.note_uncompiled(error)
-            self._compiled = False
-            self._prepared.clear()
-            return self(*arrays)
-        self._calls[length] = call
-        release_freed_memory()
-        return results
-
-    def prepare(self, *arrays: np.ndarray) -> None:
-        """Gets ready in the background for a call of these shapes, which waits for it.
-
-        XLA compiles only by running, so a compiled body must change nothing when given these arrays.
-        """
-        if len(arrays[0]) in self._calls.keys() | self._prepared.keys() or self._session.should_stop():
-            return
-        graph = self._trace(arrays)  # Not in the background: it holds the GIL, and may draw random numbers.
-        compiled = self._compiled
-
-        def link_and_compile() -> Call:
-            call = self._link(*graph)
-            if compiled:
-                call(*arrays)
-                release_freed_memory()
-            return call
-
-        self._prepared[len(arrays[0])] = self._session.background.submit(link_and_compile)
-
-    def _trace(self, arrays: Sequence[np.ndarray]) -> tuple[list[Tensor], Sequence[Tensor]]:
-        with self._session.building():
-            feeds = [v1.placeholder(array.dtype, array.shape) for array in arrays]
-            return feeds, tf.function(self._body, jit_compile=self._compiled, autograph=False)(*feeds)
-
-    def _link(self, feeds: list[Tensor], fetches: Sequence[Tensor]) -> Call:
-        call = self._session.make_call(feeds, fetches, in_caller=self._in_caller)
-        if not (written := _written_variables(feeds[0].consumers()[0])):
-            return call
-
-        def call_and_note(*arrays: np.ndarray) -> list[np.ndarray]:
-            results = call(*arrays)
-            self._session.note_written(written)
-            return results
-
-        return call_and_note
-
-
-def _written_variables(function_call: tf.Operation) -> list[str]:
-    try:
-        only_read = function_call.get_attr("_read_only_resource_inputs")
-    except ValueError:  # The attribute is private. Without it, copies are merely refreshed more often.
-        only_read = []
-    inputs = enumerate(function_call.inputs)
-    return [tensor.op.name for n, tensor in inputs if tensor.dtype == tf.resource and n not in only_read]
-
-
-def _config(device: str, optimized: bool) -> Any:
+def _config(device: str, optimized: bool, splits_operations: bool) -> Any:
     config = session_config(device)
+    if not splits_operations:
+        config.intra_op_parallelism_threads = 1
     if not optimized:
         config.graph_options.rewrite_options.disable_meta_optimizer = True
         config.graph_options.optimizer_options.opt_level = v1.OptimizerOptions.L0

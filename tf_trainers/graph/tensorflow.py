@@ -56,6 +56,9 @@ def _collector_paused() -> Iterator[None]:
 if "xla_backend_extra_options" not in (_flags := os.environ.get("XLA_FLAGS", "")):
     os.environ["XLA_FLAGS"] = f"{_flags} --xla_backend_extra_options=xla_cpu_disable_new_fusion_emitters=true".strip()
 
+# Or the first session's number of threads would hold for all later ones.
+os.environ.setdefault("TF_OVERRIDE_GLOBAL_THREADPOOL", "1")
+
 _quiet = "TF_CPP_MIN_LOG_LEVEL" not in os.environ and "tensorflow" not in sys.modules
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 with _native_stderr_muted() if _quiet else nullcontext(), _keras_left_for_later(), _collector_paused():

@@ -6,7 +6,6 @@ import numpy as np
 
 from tf_trainers.cloning import BCModule
 from tf_trainers.experience.steps import Steps
-from tf_trainers.graph.descent import GradientSteps
 from tf_trainers.graph.tensorflow import Tensor, v1
 from tf_trainers.policy.tf_policy import TFPolicy
 from tf_trainers.rewards import create_reward_signal
@@ -22,8 +21,6 @@ def scheduled(schedule: ScheduleType, start: float, floor: float, progress: floa
 
 class TFOptimizer:
     """Adds to its policy's graph all that only learning needs."""
-
-    gradient_steps: GradientSteps
 
     def __init__(self, policy: TFPolicy, settings: TrainerSettings) -> None:
         self.policy, self.settings, self.session = policy, settings, policy.session

@@ -19,6 +19,8 @@ import yaml
 
 from benchmarks.workloads import WIDE, WORKLOADS, Workload
 from tf_trainers.experience.steps import take
+from tf_trainers.graph.descent import GradientSteps
+from tf_trainers.graph.session import Session
 from tf_trainers.graph.tensorflow import tf, v1
 from tf_trainers.sandbox import GAMES
 from tf_trainers.sandbox.options import read_options
@@ -26,7 +28,8 @@ from tf_trainers.settings.loading import build_options
 from tf_trainers.specs import ActionSpec, BehaviorSpec, SensorSpec
 from tf_trainers.stats import StatsReporter
 from tf_trainers.trainers.factory import TrainerFactory
-from tf_trainers.trainers.rl_trainer import RLTrainer
+from tf_trainers.trainers.ppo.trainer import PPOTrainer
+from tf_trainers.trainers.sac.trainer import SACTrainer
 from tf_trainers.trainers.trainer import TrainerContext
 
 SECONDS = 1.5  # For each timing.
@@ -59,9 +62,8 @@ def operation_flops(operation: tf.Operation) -> int:
     return 0
 
 
-def step_flops(trainer: RLTrainer) -> int:
-    steps = trainer.optimizer.gradient_steps
-    with trainer.policy.session.building():
+def step_flops(session: Session, steps: GradientSteps) -> int:
+    with session.building():
         batch = tf.nest.map_structure(lambda column: v1.placeholder(column.dtype, column.shape), steps.example)
         graph = tf.function(steps.step, autograph=False).get_concrete_function(batch).graph
     # Gradients that nothing reads, such as that of the observations, are never computed.
@@ -81,13 +83,17 @@ def measure(workload: Workload, folder: Path) -> dict[str, float]:
     ((name, settings),) = build_options(yaml.safe_load(workload.config_text(1)), {}).behaviors.items()
     context = TrainerContext(folder, StatsReporter(name, []), device="cpu")
     with closing(TrainerFactory().generate(name, spec, settings, context)) as trainer:
-        assert isinstance(trainer, RLTrainer)
+        assert isinstance(trainer, PPOTrainer | SACTrainer)
         if trainer.policy.memory_size:
             raise SystemExit("The operations inside a memory's loop are not counted. Choose a workload without one.")
-        steps = trainer.optimizer.gradient_steps
+        session, all_steps = trainer.policy.session, tf.nest.flatten(trainer.optimizer.gradient_steps)
         batches = np.tile(np.arange(settings.hyperparameters.batch_size), (STEPS_PER_CALL, 1))
-        seconds = mean_seconds(lambda: steps(lambda rows: take(steps.example, rows), batches)) / STEPS_PER_CALL
-        flops = step_flops(trainer)
+
+        def train(steps: GradientSteps) -> None:
+            steps(lambda rows: take(steps.example, rows), batches)
+
+        seconds = mean_seconds(lambda: session.side_by_side(train, all_steps)) / STEPS_PER_CALL
+        flops = sum(step_flops(session, steps) for steps in all_steps)
     return {"step_gflop": flops / 1e9, "step_ms": seconds * 1e3, "gflop_per_s": flops / seconds / 1e9}
 
 

@@ -15,7 +15,7 @@ import psutil
 
 from tf_trainers import controller, sandbox  # noqa: F401  (The first, so that no child has to import it.)
 from tf_trainers.cli.reporting import errors_reported
-from tf_trainers.graph.session import Function, Session
+from tf_trainers.graph.function import Function
 from tf_trainers.run import train, unity_games
 from tf_trainers.saving.export import writer  # noqa: F401  (So that no child has to import the converters.)
 from tf_trainers.settings.layers import overlay
@@ -87,7 +87,7 @@ def train_in(
 
 def leave_uncompiled() -> None:
     """For the rest of this process. Compiling would take longer than a short run lives."""
-    Session.function = lambda self, body, *_, **__: Function(self, body, False, True)  # type: ignore[method-assign]
+    Function.may_compile = False
 
 
 class Child:

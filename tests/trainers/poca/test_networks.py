@@ -3,6 +3,7 @@ import pytest
 
 from tf_trainers.errors import ConfigError
 from tf_trainers.experience.steps import Steps
+from tf_trainers.graph.function import Function
 from tf_trainers.graph.tensorflow import tf
 from tf_trainers.policy.architecture import Architecture
 from tf_trainers.policy.tf_policy import TFPolicy
@@ -33,7 +34,7 @@ def test_what_the_value_and_the_baseline_may_depend_on():
     steps.obs[0][[4, 6]] += 1
     mates.fallen[5:] = True
 
-    function = session.function(lambda memory, *inputs: [critic(inputs, memory)[0]], compiled=False)
+    function = Function(session, lambda memory, *inputs: [critic(inputs, memory)[0]], compiled=False)
     [found] = function(steps.memory, *tf.nest.flatten(Group.of(steps)))
     plain, reordered, other_padding, other_action, other_obs, fallen, fallen_elsewhere = found
     np.testing.assert_allclose([reordered, other_padding, fallen], [plain, plain, fallen_elsewhere], atol=1e-6)

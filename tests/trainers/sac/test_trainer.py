@@ -10,6 +10,7 @@ import pytest
 from tests.segments import make_segments
 from tf_trainers.errors import DivergenceError
 from tf_trainers.experience.steps import Ending
+from tf_trainers.graph.function import Function
 from tf_trainers.graph.tensorflow import v1
 from tf_trainers.saving.model_saver import TFModelSaver
 from tf_trainers.settings import MemorySettings, NetworkSettings, SACSettings, ScheduleType, TrainerSettings
@@ -193,7 +194,7 @@ def test_critics_memory_runs_through_an_episode_and_training_starts_from_it(make
         return [taken.memory, taken.q[1], critics.q_instead(taken, continuous, memory, 13)[1]]
 
     whole = make_segments(HYBRID, [12], memory_size=6)
-    unroll = trainer.policy.session.function(both_ways, compiled=False)
+    unroll = Function(trainer.policy.session, both_ways, compiled=False)
     after, q, q_instead = unroll(np.zeros((13, 18), np.float32), whole.continuous, whole.obs[0])
     np.testing.assert_allclose(q_instead, q, atol=1e-6)
 

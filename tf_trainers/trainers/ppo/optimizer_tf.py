@@ -1,19 +1,23 @@
 """PPO's critic, and its gradient steps."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from tf_trainers.experience.steps import Column, Steps, take
-from tf_trainers.graph.descent import Descent, GradientSteps, masked_mean
-from tf_trainers.graph.tensorflow import Tensor, tf
+from tf_trainers.graph.descent import Descent, GradientSteps, Step, masked_mean
+from tf_trainers.graph.tensorflow import Tensor, tf, v1
 from tf_trainers.policy.networks import Critic
 from tf_trainers.policy.tf_policy import TFPolicy
 from tf_trainers.policy.unroll import Unroller
+from tf_trainers.saving.loading import CRITIC_ADAM
 from tf_trainers.settings import PPOSettings, TrainerSettings
 from tf_trainers.trainers.optimizer import TFOptimizer, scheduled
 from tf_trainers.trainers.ppo.losses import clipped_policy_loss, value_loss
+
+VALUE_WEIGHT = 0.5  # Of the critic's loss, beside the actor's.
 
 
 class Rollout(NamedTuple):
@@ -23,6 +27,11 @@ class Rollout(NamedTuple):
     advantage: Column  # [N]
     returns: Column  # [N, signals]
     critic_memory: Column  # [N, memory size], going into each row
+
+
+class Loss(NamedTuple):
+    total: Tensor
+    stats: dict[str, Tensor]  # By tag.
 
 
 class PPOOptimizer(TFOptimizer):
@@ -35,9 +44,9 @@ class PPOOptimizer(TFOptimizer):
             self.beta = self.session.add_knob("beta", self.hyperparameters.beta)
             self.critic = self.create_critic()
             self.tf_optimizer_op = self.create_optimizer_op(self.learning_rate)
-            self._descent = Descent(self.tf_optimizer_op, [*policy.actor.variables, *self.critic.variables])
+            self._steps = self._create_steps()
         self.unroll_critic = Unroller(policy, self.critic, self.critic.memory_size, self.sequence_length)
-        self.gradient_steps = GradientSteps(self.session, self._gradient_step, policy.compiled)
+        self.expect_new_shapes()
 
     def create_critic(self) -> Critic:
         plan, networks = self.policy.architecture.critic, self.policy.networks
@@ -49,7 +58,10 @@ class PPOOptimizer(TFOptimizer):
 
     def expect_new_shapes(self) -> None:
         self.unroll_critic.expect_new_shapes()
-        self.gradient_steps = GradientSteps(self.session, self._gradient_step, self.policy.compiled)
+        core_each = len(self._steps) > 1 and not self.session.splits_operations
+        self.gradient_steps = [
+            GradientSteps(self.session, step, self.policy.compiled, core_each) for step in self._steps
+        ]
 
     def update(self, rollout: Rollout, batches: np.ndarray, step: int) -> dict[str, float]:
         """A gradient step on each minibatch of row numbers [steps, B]."""
@@ -58,23 +70,48 @@ class PPOOptimizer(TFOptimizer):
         beta = scheduled(settings.beta_schedule, settings.beta, 1e-5, progress)
         self.session.write({"epsilon": epsilon, "beta": beta})
         stats = self.set_learning_rate(step) | {"Policy/Epsilon": epsilon, "Policy/Beta": beta}
-        return stats | self.gradient_steps(lambda rows: take(rollout, rows), batches)
+        gather = partial(take, rollout)
+        for new in self.session.side_by_side(lambda steps: steps(gather, batches), self.gradient_steps):
+            stats |= new
+        return stats
 
-    def _gradient_step(self, batch: Rollout) -> dict[str, Tensor]:
-        steps, actor = batch.steps, self.policy.actor
-        features, _ = actor.body(steps.obs, steps.memory, self.sequence_length)
-        distribution = actor.heads(features, steps.allowed)
+    def _create_steps(self) -> list[Step]:
+        """The actor and the critic learn side by side, each on a core, where that changes nothing about the result."""
+        actor, critic = self.policy.actor, self.critic
+        # Another optimizer may tie the gradients together, as one that clips their joint norm does.
+        if critic.body is actor.body or type(self.tf_optimizer_op) is not v1.train.AdamOptimizer:
+            descent = Descent(self.tf_optimizer_op, [*actor.variables, *critic.variables])
+            return [partial(_step, descent, self._joint_loss)]
+        actor_descent = Descent(self.tf_optimizer_op, actor.variables)
+        critic_descent = Descent(self.create_optimizer_op(self.learning_rate), critic.variables, CRITIC_ADAM)
+        return [partial(_step, actor_descent, self._actor_loss), partial(_step, critic_descent, self.critic_loss)]
+
+    def _joint_loss(self, batch: Rollout) -> Loss:
+        features = self._features(batch)
+        actor, critic = self._actor_loss(batch, features), self.critic_loss(batch, features)
+        return Loss(actor.total + critic.total, actor.stats | critic.stats)
+
+    def _features(self, batch: Rollout) -> list[Tensor]:
+        return self.policy.actor.body(batch.steps.obs, batch.steps.memory, self.sequence_length)[0]
+
+    def _actor_loss(self, batch: Rollout, features: Sequence[Tensor] = ()) -> Loss:
+        steps = batch.steps
+        distribution = self.policy.actor.heads(features or self._features(batch), steps.allowed)
         log_ratio = tf.reduce_sum(distribution.log_prob(steps.unsquashed, steps.discrete) - steps.log_prob, axis=1)
         policy = clipped_policy_loss(log_ratio, batch.advantage, steps.acted, self.epsilon)
-        value, stats = self.critic_loss(batch, features)
-        self._descent.minimize(policy + 0.5 * value - self.beta * masked_mean(distribution.entropy(), steps.acted))
+        entropy = masked_mean(distribution.entropy(), steps.acted)
         # The original charts the size of the policy loss, and users compare with its curves.
-        return {"Losses/Policy Loss": tf.abs(policy)} | stats
+        return Loss(policy - self.beta * entropy, {"Losses/Policy Loss": tf.abs(policy)})
 
-    def critic_loss(self, batch: Rollout, actor_features: Sequence[Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
-        """The loss, and statistics by tag."""
+    def critic_loss(self, batch: Rollout, actor_features: Sequence[Tensor] = ()) -> Loss:
         features = actor_features
         if self.critic.body is not self.policy.actor.body:
             features, _ = self.critic.body(batch.steps.obs, batch.critic_memory, self.sequence_length)
-        loss = value_loss(self.critic.heads(features), batch.returns, batch.steps.acted)
-        return loss, {"Losses/Value Loss": loss}
+        value = value_loss(self.critic.heads(features), batch.returns, batch.steps.acted)
+        return Loss(VALUE_WEIGHT * value, {"Losses/Value Loss": value})
+
+
+def _step(descent: Descent, loss_of: Callable[[Rollout], Loss], batch: Rollout) -> dict[str, Tensor]:
+    loss = loss_of(batch)
+    descent.minimize(loss.total)
+    return loss.stats
