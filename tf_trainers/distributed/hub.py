@@ -21,13 +21,11 @@ from tf_trainers.specs import BehaviorId
 from tf_trainers.trainers.ghost.player import Tally
 from tf_trainers.trainers.ghost.rating import Rating
 from tf_trainers.trainers.ghost.trainer import GhostTrainer, Opponent
-from tf_trainers.trainers.ppo.trainer import PPOTrainer
 from tf_trainers.trainers.rl_trainer import RLTrainer
 
 logger = logging.getLogger(__name__)
 
 STEPS_AHEAD, UPDATES_BEHIND = "Distributed/Steps Ahead", "Distributed/Updates Behind"
-_ON_POLICY_DIVISOR = 4  # With half of each buffer played by the weights before, PPO learns markedly more slowly.
 _LONGEST_PAUSE = 0.05  # Between two bulletins to a rank. Fewer and larger dispatches are cheaper.
 
 
@@ -56,7 +54,6 @@ class _Rank:
 class Hub(Behaviors):
     link: Link = attrs.field(kw_only=True)
     _ranks: dict[int, _Rank] = attrs.field(init=False)
-    _weights: dict[str, tuple[int, WeightValues]] = attrs.field(factory=dict, init=False)  # Each after its step.
     _all_expected_by: float = attrs.field(init=False)
 
     def __attrs_post_init__(self) -> None:
@@ -104,9 +101,7 @@ class Hub(Behaviors):
 
     def _allowance(self, name: str) -> int:
         """A rank has two of these outstanding at most: one in a dispatch, and one that it plays meanwhile."""
-        learner = self._learner(name)
-        lag = learner.most_lag // (_ON_POLICY_DIVISOR if isinstance(learner, PPOTrainer) else 1)
-        return max(lag // (2 * len(self._ranks)), 1)
+        return max(self._learner(name).most_lag_of_ranks // (2 * len(self._ranks)), 1)
 
     # Dispatches.
 
@@ -157,7 +152,7 @@ class Hub(Behaviors):
 
     def _news(self, name: str, before: _Briefing, now: _Briefing) -> News:
         learner, known = self._learner(name), before.weights.get(name, {})
-        now.weights[name], now.updates[name] = self._latest_weights(name), learner.updates
+        now.weights[name], now.updates[name] = learner.latest_weights(), learner.updates
         return News(
             role=None if name in before.weights else self._role(name),
             step=learner.step,
@@ -169,16 +164,6 @@ class Hub(Behaviors):
                 if team.name == name and opponent is not before.opponents.get(team)
             },
         )
-
-    def _latest_weights(self, name: str) -> WeightValues:
-        """An array stays the same object while it keeps its values. Between updates, only the normalizer's move."""
-        learner = self._learner(name)
-        step, old = self._weights.get(name, (None, {}))
-        if step != learner.step or learner.settings.threaded:
-            new = learner.latest_weights()
-            same = {key: value for key, value in old.items() if np.array_equal(value, new[key])}
-            self._weights[name] = learner.step, {**new, **same}
-        return self._weights[name][1]
 
     def _role(self, name: str) -> Role:
         learner = self._learner(name)

@@ -73,15 +73,20 @@ def claim_gpu(setting: str | None) -> str | None:
 def report_failure(setting: str | None, error: Any) -> None:
     """A GPU that was asked for has to work. Any other is done without."""
     logger.debug("The GPU's failure: %s", error)
-    # The cause comes after any Python stack, and before the names of the nodes that passed it on.
-    reason = error.message.partition("[[")[0].strip().rpartition("\n")[2]
-    problem = f"The GPU does not work ({reason})."
+    problem = f"The GPU does not work ({reason_of(error)})."
     remedy = (
         'Check its driver and free memory with nvidia-smi, and its libraries with: pip install "tensorflow[and-cuda]"'
     )
     if demands_gpu(setting):
         raise ResourceError(f"{problem} Use --cpu to do without it. {remedy}") from error
     logger.warning("%s The CPU is used instead. %s", problem, remedy)
+
+
+def reason_of(error: Exception) -> str:
+    """TensorFlow puts it after any Python stack, and before the names of the nodes that passed it on."""
+    if not isinstance(error, tf.errors.OpError):
+        return str(error)
+    return error.message.partition("[[")[0].strip().rpartition("\n")[2] or type(error).__name__
 
 
 def session_config(device: str) -> Any:

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tf_trainers.errors import CheckpointError, ExportError
+from tf_trainers.file_names import AUTOSAVE, MANIFEST, MODELS
 from tf_trainers.files import written_aside
 from tf_trainers.policy.architecture import Architecture
 from tf_trainers.policy.tf_policy import TFPolicy
@@ -26,9 +27,9 @@ from tf_trainers.saving.importing import (
     keep_originals,
     with_room_to_explore,
 )
-from tf_trainers.saving.keeping import AUTOSAVE, delete_others, keep_if_best, own_stems, rotate, status_of
+from tf_trainers.saving.keeping import delete_others, keep_if_best, own_stems, rotate, status_of
 from tf_trainers.saving.loading import load_variables, open_checkpoint
-from tf_trainers.saving.stems import MANIFEST, MODELS, Stem, stems_in
+from tf_trainers.saving.stems import Stem, stems_in
 from tf_trainers.settings import TrainerSettings
 from tf_trainers.specs import BehaviorSpec, Version
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from tf_trainers.errors import CheckpointError, ResourceError
 from tf_trainers.file_names import VARIABLES
-from tf_trainers.graph.devices import CPU
+from tf_trainers.graph.devices import CPU, reason_of
 from tf_trainers.graph.session import Session
 from tf_trainers.graph.tensorflow import tf, v1
 
@@ -32,7 +32,7 @@ def write_variables(prefix: Path, variables: Mapping[str, np.ndarray]) -> None:
         try:
             session.make_call(feeds, [], [save])(*(variables[name] for name in names))
         except tf.errors.OpError as error:
-            raise OSError(_cause(error)) from error
+            raise OSError(reason_of(error)) from error
 
 
 def read_variables(prefix: Path) -> dict[str, np.ndarray]:
@@ -48,13 +48,5 @@ def read_variables(prefix: Path) -> dict[str, np.ndarray]:
         except (OSError, RuntimeError, ValueError, IndexError, tf.errors.OpError) as error:
             if getattr(error, "errno", None) == errno.ENOSPC:  # No reason to fall back to an older checkpoint.
                 raise ResourceError(f"Cannot open {prefix}: the disk of {Path(folder).parent} is full.") from error
-            raise CheckpointError(f"The checkpoint {prefix} is damaged or incomplete ({_cause(error)}).") from error
+            raise CheckpointError(f"The checkpoint {prefix} is damaged or incomplete ({reason_of(error)}).") from error
     return variables
-
-
-def _cause(error: Exception) -> str:
-    """TensorFlow wraps its reason in a dump of the graph's Python stack."""
-    if isinstance(error, tf.errors.OpError):
-        lines = [line for line in error.message.splitlines() if line.strip() and "[[" not in line]
-        return lines[-1] if lines else type(error).__name__
-    return str(error)

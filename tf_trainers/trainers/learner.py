@@ -20,6 +20,9 @@ class Learner:
     def __init__(self, learn: Learn, policy: TFPolicy, timers: Timers) -> None:
         self.acting_policy = policy
         self._learn, self._timers = learn, timers
+        self._latest: dict[str, np.ndarray] = {}
+        self._changes = policy.session.watch(policy.weight_names)
+        self._changes.note(policy.weight_names)  # None has been read yet.
 
     def submit(self, steps: Steps, step: int) -> None:
         started = time.perf_counter()
@@ -27,7 +30,8 @@ class Learner:
         self._timers.add("learning", time.perf_counter() - started)
 
     def latest_weights(self) -> dict[str, np.ndarray]:
-        return self.acting_policy.get_weights()
+        self._catch_up()
+        return self._latest
 
     def wait(self) -> None:
         """Returns once all that was submitted has been learned."""
@@ -35,14 +39,20 @@ class Learner:
     def close(self) -> None:
         pass
 
+    def _catch_up(self) -> dict[str, np.ndarray]:
+        """Returns the weights that have changed. Call it in the thread that learns."""
+        changed = self._changes.take()
+        self._latest = self._latest | changed  # A new dict, because snapshots hold the old one.
+        return changed
+
 
 class ThreadedLearner(Learner):
     """Learns while a copy of the policy goes on acting, at most `most_lag` steps ahead."""
 
     def __init__(self, learn: Learn, policy: TFPolicy, timers: Timers, most_lag: int) -> None:
-        super().__init__(learn, policy.clone(), timers)
-        self._most_lag = most_lag
-        self._published, self._changes = policy.get_weights(), policy.session.watch(policy.weight_names)
+        super().__init__(learn, policy, timers)
+        self.acting_policy, self._most_lag = policy.clone(), most_lag
+        self._catch_up()
         self._thread = ThreadPoolExecutor(1, "learner")
         self._pending: deque[tuple[int, Future[None]]] = deque()
         self._failed = False
@@ -53,7 +63,7 @@ class ThreadedLearner(Learner):
             self._pending.popleft()[1].result()  # An error in the thread surfaces here.
 
     def latest_weights(self) -> dict[str, np.ndarray]:
-        return self._published
+        return self._latest
 
     def wait(self) -> None:
         while self._pending:
@@ -68,8 +78,7 @@ class ThreadedLearner(Learner):
             return
         self._failed = True
         super().submit(steps, step)
-        if changed := self._changes.take():
-            self._published = self._published | changed  # A new dict, because snapshots hold the old one.
+        if changed := self._catch_up():
             self.acting_policy.load_weights(changed)
         self._failed = False
 

@@ -94,7 +94,12 @@ class RLTrainer(Trainer):
     @property
     @abstractmethod
     def most_lag(self) -> int:
-        """With `threaded` or several ranks, how many steps acting may run ahead of learning."""
+        """With `threaded`, how many steps acting may run ahead of learning."""
+
+    @property
+    def most_lag_of_ranks(self) -> int:
+        """The same for the other ranks of a distributed run, all together."""
+        return self.most_lag
 
     @abstractmethod
     def steps_until_update(self) -> int:
@@ -127,7 +132,7 @@ class RLTrainer(Trainer):
             )
 
     def latest_weights(self) -> Mapping[str, np.ndarray]:
-        """The policy's weights, never from the middle of an update."""
+        """Never from the middle of an update. An array stays the same object until its variable is written."""
         return self._learner.latest_weights()
 
     # Each tick.

@@ -8,8 +8,6 @@ import numpy as np
 from tf_trainers.graph.session import Session
 from tf_trainers.graph.tensorflow import Tensor, tf, v1
 
-RAW, FROZEN = "raw_graph_def.pb", "frozen_graph_def.pb"
-
 GraphDef = Any
 
 

@@ -6,12 +6,11 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 from tf_trainers.errors import ExportError
+from tf_trainers.file_names import NN, ONNX
 from tf_trainers.specs import SensorKind, Version
 
 if TYPE_CHECKING:
     from tf_trainers.policy.architecture import Architecture
-
-ONNX, NN = ".onnx", ".nn"
 
 _SPLIT_NAMES: Version = (1, 7, 0)
 _VERSION_3: Version = (2, 0, 0)

@@ -6,14 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
+from tf_trainers.file_names import FROZEN, NN, RAW
 from tf_trainers.files import write_file, written_aside
 from tf_trainers.graph.session import Call
 from tf_trainers.memory import release_freed_memory
 from tf_trainers.policy.architecture import Architecture
 from tf_trainers.saving.export.check import as_trained, check_onnx
-from tf_trainers.saving.export.freezing import FROZEN, RAW, Freezer
+from tf_trainers.saving.export.freezing import Freezer
 from tf_trainers.saving.export.graph import ExportGraph
-from tf_trainers.saving.export.kinds import NN, ModelKind
+from tf_trainers.saving.export.kinds import ModelKind
 from tf_trainers.saving.export.nn_file import to_nn
 from tf_trainers.saving.export.onnx_file import OnnxTemplate
 

@@ -70,6 +70,10 @@ class PPOTrainer(RLTrainer):
     def most_lag(self) -> int:
         return self.hyperparameters.buffer_size
 
+    @property
+    def most_lag_of_ranks(self) -> int:
+        return self.most_lag // 4  # With half of each buffer played by the weights before, it learns markedly slower.
+
     def steps_until_update(self) -> int:
         # As in the original, a short sequence takes a whole one's room, and the buffer has to overflow.
         return self.hyperparameters.buffer_size // self.optimizer.sequence_length + 1 - self._buffered_sequences
