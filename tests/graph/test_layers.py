@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from tf_trainers.errors import ConfigError
+from tf_trainers.graph.function import Function
 from tf_trainers.graph.images import image_features
-from tf_trainers.graph.layers import Weights, dense, fan_in
+from tf_trainers.graph.layers import Weights, dense, elu, fan_in
 from tf_trainers.graph.lstm import lstm
 from tf_trainers.graph.normalizer import Normalizer
 from tf_trainers.graph.session import Session
@@ -110,3 +111,12 @@ def test_the_mean_still_moves_after_billions_of_steps(normalizer):
     session.write({"normalization_steps": 3 * 10**9, "running_mean": [100, 100]})
     normalizer.update([np.full((30, 2), 101, "f")], np.arange(30))
     assert session.read()["running_mean"] - 100 == pytest.approx([1e-8, 1e-8], rel=1e-3)
+
+
+def test_the_first_and_second_slopes_of_elu():
+    def slopes(x):
+        (first,) = tf.gradients(elu(x), x)
+        return [first, *tf.gradients(first, x)]
+
+    first, second = Function(Session(), slopes, compiled=False)(np.log(np.array([0.25, 3], np.float32)))
+    np.testing.assert_allclose([first, second], [[0.25, 1], [0.25, 0]], rtol=1e-6)

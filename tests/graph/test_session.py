@@ -1,3 +1,6 @@
+import threading
+import time
+
 import numpy as np
 import pytest
 
@@ -131,3 +134,18 @@ def test_what_fails_to_compile_in_the_background_runs_uncompiled(caplog):
     for rows in (1, 2, 3):
         assert function(np.arange(rows, dtype=np.float32))[0].tolist() == list(range(rows))
     assert "XLA cannot compile" in caplog.text
+
+
+def test_work_side_by_side_overlaps_and_is_over_before_its_failure_is_raised():
+    both_started, finished = threading.Barrier(2, timeout=30), []
+
+    def work(fails):
+        both_started.wait()
+        if fails:
+            raise MemoryError
+        time.sleep(0.05)
+        finished.append(True)
+
+    with pytest.raises(MemoryError):
+        Session().side_by_side(work, [True, False])
+    assert finished == [True]

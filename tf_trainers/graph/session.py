@@ -15,7 +15,8 @@ from tf_trainers.graph.tensorflow import Tensor, tf, v1
 logger = logging.getLogger(__name__)
 
 Call = Callable[..., list[np.ndarray]]
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 class Session:

@@ -18,6 +18,7 @@ from tf_trainers.policy.architecture import Architecture
 from tf_trainers.policy.distribution import draw_noise
 from tf_trainers.policy.networks import Actor, Networks
 from tf_trainers.policy.policy import Policy
+from tf_trainers.settings import MemorySettings, NetworkSettings
 
 
 class TFPolicy(Policy):
@@ -47,9 +48,20 @@ class TFPolicy(Policy):
         self._copy = _ActingCopy(self) if self.placement.acting != self.placement.learning else None
         self._choose = self._copy or RowwiseFunction(self.session, self._choice_graph, self.compiled)
 
+    def sequence_length(self, settings: NetworkSettings) -> int:
+        """How many steps in a row it learns from. An imported policy may have a memory that the config lacks."""
+        return (settings.memory or MemorySettings()).sequence_length if self.memory_size else 1
+
     def spawn_rng(self) -> np.random.Generator:
         """A new stream of random numbers, which the seed decides."""
         return np.random.default_rng(self.session.rng.integers(2**63))
+
+    def prepare(self, agents: int) -> None:
+        """Gets ready in the background to choose for that many."""
+        if isinstance(self._choose, RowwiseFunction):
+            blank = Steps.zeros(self.spec, 1, self.memory_size)
+            noise = np.zeros((1, self.spec.actions.continuous + self.spec.actions.choices), np.float32)
+            self._choose.prepare(agents, noise, blank.allowed, blank.memory, *blank.obs)
 
     def choose(self, obs: tuple[np.ndarray, ...], allowed: np.ndarray, memory: np.ndarray) -> tuple[Choice, np.ndarray]:
         noise = draw_noise(self._rng, len(allowed), self.spec.actions)

@@ -83,6 +83,9 @@ class BaseModelSaver(ABC):
         """This behavior's entry in training_status.json."""
         return {}
 
+    def close(self) -> None:
+        return
+
 
 class TFModelSaver(BaseModelSaver):
     """`model_path` is the behavior's folder. Files are named after it, so that no name from a game is a path."""
@@ -104,7 +107,8 @@ class TFModelSaver(BaseModelSaver):
         self._loaded = False
         # A run's own progress wins over init_path, which usually stays in the config.
         open_at = partial(open_checkpoint, behavior=self.model_path.name, game=spec)
-        self.source = open_at(self.model_path) or (open_at(old_folder) if old_folder else None) if load else None
+        if load:
+            self.source = open_at(self.model_path) or (open_at(old_folder) if old_folder else None)
         self.resumed = self.source is not None
         self._newest = self.source.source if self.source else None
         if not self.resumed and (init_path := trainer_settings.init_path):
@@ -197,6 +201,9 @@ class TFModelSaver(BaseModelSaver):
 
     def status(self) -> dict[str, Any]:
         return status_of(self.model_path)
+
+    def close(self) -> None:
+        self._exporter.close()
 
     def _write(self, folder: Path, step: int) -> Stem:
         session, stem = self.policy.session, Stem(folder / f"{self.model_path.name}-{step}")

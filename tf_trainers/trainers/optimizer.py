@@ -9,7 +9,7 @@ from tf_trainers.experience.steps import Steps
 from tf_trainers.graph.tensorflow import Tensor, v1
 from tf_trainers.policy.tf_policy import TFPolicy
 from tf_trainers.rewards import create_reward_signal
-from tf_trainers.settings import MemorySettings, ScheduleType, TrainerSettings
+from tf_trainers.settings import ScheduleType, TrainerSettings
 
 
 def scheduled(schedule: ScheduleType, start: float, floor: float, progress: float) -> float:
@@ -24,8 +24,7 @@ class TFOptimizer:
 
     def __init__(self, policy: TFPolicy, settings: TrainerSettings) -> None:
         self.policy, self.settings, self.session = policy, settings, policy.session
-        memory = settings.network_settings.memory or MemorySettings()  # An imported policy may have one regardless.
-        self.sequence_length = memory.sequence_length if policy.actor.memory_size else 1
+        self.sequence_length = policy.sequence_length(settings.network_settings)
         with self.session.building():
             self.learning_rate = self.session.add_knob("learning_rate", settings.hyperparameters.learning_rate)
             self.reward_signals = {

@@ -14,7 +14,7 @@ from tf_trainers.graph.devices import Placement
 from tf_trainers.graph.tensorflow import Tensor, tf, v1
 from tf_trainers.policy.architecture import Architecture
 from tf_trainers.policy.tf_policy import TFPolicy
-from tf_trainers.settings import MemorySettings, TrainerSettings
+from tf_trainers.settings import TrainerSettings
 from tf_trainers.trainers.trainer import TrainerContext
 
 logger = logging.getLogger(__name__)
@@ -61,7 +61,7 @@ def _acting_seconds(architecture: Architecture, agents: int, device: str) -> flo
 def _learning_seconds(architecture: Architecture, settings: TrainerSettings, device: str) -> float:
     """Of a gradient step on the actor. It stands in for the algorithm's networks, which are of its kind and size."""
     with closing(TFPolicy(architecture, 0, device=Placement(device, device))) as policy:
-        length = (settings.network_settings.memory or MemorySettings()).sequence_length if policy.memory_size else 1
+        length = policy.sequence_length(settings.network_settings)
         blank = partial(Steps.zeros, policy.spec, memory_size=policy.memory_size)
         rows = batch_rows(min(settings.hyperparameters.batch_size, _MOST_TRIAL_BYTES // blank(1).nbytes), length)
         with policy.session.building():

@@ -45,7 +45,8 @@ class RLTrainer(Trainer):
         self.behavior_name, self.spec, self.settings, self.context = behavior_name, spec, settings, context
         self.stats = context.stats
         self.model_saver = self.create_model_saver(settings, context.folder, context.resuming)
-        architecture = self.model_saver.choose_architecture(self.create_architecture(), context.scale, context.training)
+        configured = self.create_architecture(settings, spec)
+        architecture = self.model_saver.choose_architecture(configured, context.scale, context.training)
         self.policy = self.create_policy(architecture)
         self.policy.session.should_stop = context.should_stop
         self.rng = self.policy.spawn_rng()
@@ -55,7 +56,6 @@ class RLTrainer(Trainer):
             self.model_saver.register(self.optimizer)
         self.reward = None
         self._load()
-        self._recorder = self.create_recorder()
         self._warned_of_groups = False
         self._summaries = Summaries(self.stats, settings.summary_freq, context.training)
         self._sound = SoundWeights(self.policy.session, self.step)
@@ -67,7 +67,10 @@ class RLTrainer(Trainer):
             if settings.threaded and context.training
             else Learner(self._learn, self.policy, context.timers)
         )
-        self.player = Player(self._learner.acting_policy, self._recorder, context.counts_at_once, self.divergence)
+        acting = self._learner.acting_policy
+        self.player = Player(acting, self.create_recorder(), context.counts_at_once, self.divergence)
+        if context.training and not settings.self_play:  # Then the number of agents in a call is not known.
+            acting.prepare(context.scale.agents)  # Ahead of the update, which would keep the compiler from it.
         self.stats.add_property(StatsPropertyType.HYPERPARAMETERS, settings.as_dict())
 
     # What an algorithm provides, or may change.
@@ -77,8 +80,9 @@ class RLTrainer(Trainer):
             trainer_settings, model_path, load, self.context.package, self.spec, self.context.old_folder
         )
 
-    def create_architecture(self) -> Architecture:
-        return Architecture.from_settings(self.settings.network_settings, self.spec)
+    @classmethod
+    def create_architecture(cls, settings: TrainerSettings, spec: BehaviorSpec) -> Architecture:
+        return Architecture.from_settings(settings.network_settings, spec)
 
     def create_policy(self, architecture: Architecture) -> TFPolicy:
         context, deterministic = self.context, self.settings.network_settings.deterministic
@@ -163,7 +167,7 @@ class RLTrainer(Trainer):
             return True
         if not self.context.training:
             return False
-        return uncounted >= self.steps_until_save() or self._recorder.finished_steps >= self.steps_until_update()
+        return uncounted >= self.steps_until_save() or self.player.recorder.finished_steps >= self.steps_until_update()
 
     def steps_until_save(self) -> int:
         interval = self.settings.checkpoint_interval
@@ -286,4 +290,5 @@ class RLTrainer(Trainer):
 
     def close(self) -> None:
         self._learner.close()
+        self.model_saver.close()
         self.policy.close()

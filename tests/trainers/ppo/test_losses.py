@@ -9,8 +9,14 @@ from tf_trainers.trainers.ppo.losses import clipped_policy_loss, value_loss
 
 def test_the_policy_loss_clips_only_in_the_policys_favour_and_skips_padding():
     ratio, advantage = tf.constant([2.0, 2.0, 0.5, 0.5, 9.0]), tf.constant([1.0, -1.0, 1.0, -1.0, -99.0])
-    loss = clipped_policy_loss(tf.math.log(ratio), advantage, tf.constant([True] * 4 + [False]), 0.2)
+    loss = clipped_policy_loss(tf.math.log(ratio)[:, None], advantage, tf.constant([True] * 4 + [False]), 0.2)
     assert float(loss) == pytest.approx(-(1.2 - 2 + 0.5 - 0.8) / 4)
+
+
+def test_each_part_of_an_action_is_clipped_apart():
+    ratio = tf.constant([[1.1, 1.1, 1.1, 2.0]])  # Any two of them together are past the clip.
+    loss = clipped_policy_loss(tf.math.log(ratio), tf.constant([2.0]), tf.constant([True]), 0.2)
+    assert float(loss) == pytest.approx(-2 * (3 * 1.1 + 1.2))
 
 
 def test_the_value_loss_is_not_clipped():

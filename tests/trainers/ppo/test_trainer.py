@@ -7,8 +7,11 @@ import numpy as np
 import pytest
 
 from tests.segments import make_segments
+from tf_trainers.graph.tensorflow import v1
+from tf_trainers.saving.loading import CRITIC_ADAM
 from tf_trainers.settings import MemorySettings, NetworkSettings, PPOSettings, TrainerSettings
 from tf_trainers.specs import ActionSpec, BehaviorSpec, SensorSpec
+from tf_trainers.trainers.ppo.optimizer_tf import PPOOptimizer
 from tf_trainers.trainers.ppo.trainer import PPOTrainer
 from tf_trainers.trainers.trainer import TrainerContext
 
@@ -35,3 +38,28 @@ def test_returns_hold_the_groups_reward_and_advantages_leave_out_padding(tmp_pat
     returns = np.array([1 + 4 / 2 + future / 4, 4 + future / 2, 3 + future / 2])
     np.testing.assert_allclose(rollout.returns[steps.acted, 0], returns, rtol=1e-5)
     np.testing.assert_allclose(rollout.advantage[steps.acted], (returns - returns.mean()) / returns.std(), rtol=1e-4)
+
+
+def test_side_by_side_the_actor_and_the_critic_learn_what_one_optimizer_teaches_both(tmp_path, monkeypatch, uncompiled):
+    class OwnAdam(v1.train.AdamOptimizer):
+        pass
+
+    def learned(optimizers):
+        settings = TrainerSettings(
+            hyperparameters=PPOSettings(batch_size=4, buffer_size=16, learning_rate=0.01),
+            network_settings=NetworkSettings(hidden_units=4, num_layers=1, normalize=True),
+        )
+        steps, rng = make_segments(SPEC, [9, 9]), np.random.default_rng(0)
+        for column in (*steps.obs, steps.reward, steps.unsquashed):
+            column[:] = rng.normal(size=column.shape)
+        with closing(PPOTrainer("Toy", SPEC, settings, TrainerContext(tmp_path / "Toy", Mock()))) as trainer:
+            trainer.absorb(steps)
+            assert (trainer.updates, len(trainer.optimizer.gradient_steps)) == (1, optimizers)
+            return trainer.policy.session.read()
+
+    apart = learned(optimizers=2)
+    monkeypatch.setattr(PPOOptimizer, "create_optimizer_op", classmethod(lambda cls, rate: OwnAdam(rate)))
+    together = learned(optimizers=1)
+    assert apart["critic/extrinsic_value/bias"].all()
+    for name, value in apart.items():
+        np.testing.assert_allclose(value, together[name.removeprefix(CRITIC_ADAM)], 1e-4, 1e-7, err_msg=name)

@@ -87,8 +87,8 @@ class Exporter:
             raise ExportError(f"{path} was not written: {str(error).rstrip('.')}.") from error
 
     def close(self) -> None:
-        for writer in self._writers.values():
-            writer.close()
+        while self._writers:
+            self._writers.popitem()[1].close()
 
 
 def export_model(

@@ -22,7 +22,7 @@ class ExportGraph:
         self.architecture, self.kind = architecture, kind
         self._actions = architecture.spec.actions
         self._state_size = architecture.actor.memory_size  # The LSTM's own.
-        self.session = Session(device="cpu", optimized=False)
+        self.session = Session(optimized=False)
         with self.session.building():
             scope = Weights(self.session, for_onnx=kind.suffix == ONNX)
             self._actor = Actor(Networks(scope, architecture.spec), architecture, create_now=False)

@@ -8,6 +8,8 @@ from tf_trainers.experience.batch import Batch, Choice
 from tf_trainers.experience.groups import GroupRecorder
 from tf_trainers.experience.steps import Steps
 from tf_trainers.policy.architecture import Architecture
+from tf_trainers.settings import PPOSettings, TrainerSettings
+from tf_trainers.specs import BehaviorSpec
 from tf_trainers.trainers.poca.optimizer_tf import POCAOptimizer
 from tf_trainers.trainers.ppo.trainer import Estimates, PPOTrainer
 
@@ -16,13 +18,14 @@ logger = logging.getLogger(__name__)
 
 class POCATrainer(PPOTrainer):
     optimizer: POCAOptimizer
-    _recorder: GroupRecorder
     _width = 0  # How many mates the graphs are built for.
 
-    def create_architecture(self) -> Architecture:
-        if self.hyperparameters.shared_critic:
+    @classmethod
+    def create_architecture(cls, settings: TrainerSettings, spec: BehaviorSpec) -> Architecture:
+        assert isinstance(settings.hyperparameters, PPOSettings)
+        if settings.hyperparameters.shared_critic:
             logger.warning("shared_critic has no effect with trainer_type poca, whose critic sees the whole group.")
-        return Architecture.from_settings(self.settings.network_settings, self.spec)
+        return Architecture.from_settings(settings.network_settings, spec)
 
     def create_optimizer(self) -> POCAOptimizer:
         return POCAOptimizer(self.policy, self.settings)
@@ -36,7 +39,8 @@ class POCATrainer(PPOTrainer):
     def record(self, team: int, batch: Batch, choice: Choice | None) -> None:
         super().record(team, batch, choice)
         if choice and not self._width and self.context.training and self.should_still_train:
-            self._width = self._recorder.width
+            assert isinstance(self.player.recorder, GroupRecorder)
+            self._width = self.player.recorder.width
             self.rehearse(Steps.zeros(self.spec, 1, self.policy.actor.memory_size, self._width))
 
     def update_policy(self, step: int) -> dict[str, float]:

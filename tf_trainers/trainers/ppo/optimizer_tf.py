@@ -97,11 +97,11 @@ class PPOOptimizer(TFOptimizer):
     def _actor_loss(self, batch: Rollout, features: Sequence[Tensor] = ()) -> Loss:
         steps = batch.steps
         distribution = self.policy.actor.heads(features or self._features(batch), steps.allowed)
-        log_ratio = tf.reduce_sum(distribution.log_prob(steps.unsquashed, steps.discrete) - steps.log_prob, axis=1)
+        log_ratio = distribution.log_prob(steps.unsquashed, steps.discrete) - steps.log_prob
         policy = clipped_policy_loss(log_ratio, batch.advantage, steps.acted, self.epsilon)
         entropy = masked_mean(distribution.entropy(), steps.acted)
-        # The original charts the size of the policy loss, and users compare with its curves.
-        return Loss(policy - self.beta * entropy, {"Losses/Policy Loss": tf.abs(policy)})
+        # The original charts the size of the policy loss for one part, and users compare with its curves.
+        return Loss(policy - self.beta * entropy, {"Losses/Policy Loss": tf.abs(policy) / log_ratio.shape[1]})
 
     def critic_loss(self, batch: Rollout, actor_features: Sequence[Tensor] = ()) -> Loss:
         features = actor_features

@@ -56,9 +56,11 @@ class PPOTrainer(RLTrainer):
         self._train_on(Rollout(steps, returns[:, 0], returns, critic_memory), no_batches, self.step)
         self.optimizer.unroll_critic.prepare(self.optimizer.critic_inputs(steps), 2 * self.hyperparameters.buffer_size)
 
-    def create_architecture(self) -> Architecture:
-        architecture = super().create_architecture()
-        return attrs.evolve(architecture, critic=None) if self.hyperparameters.shared_critic else architecture
+    @classmethod
+    def create_architecture(cls, settings: TrainerSettings, spec: BehaviorSpec) -> Architecture:
+        architecture = super().create_architecture(settings, spec)
+        assert isinstance(settings.hyperparameters, PPOSettings)
+        return attrs.evolve(architecture, critic=None) if settings.hyperparameters.shared_critic else architecture
 
     def create_optimizer(self) -> PPOOptimizer:
         return self.create_ppo_optimizer()

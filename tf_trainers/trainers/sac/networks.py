@@ -25,7 +25,7 @@ class Estimator:
         return tf.stack([dense(self.body.weights / head, features, self.outputs) for head in self.heads], 1), memory
 
 
-class Estimates(NamedTuple):
+class CriticOutputs(NamedTuple):
     value: Tensor  # [N, signals]
     q: list[Tensor]  # per Q network: [N, signals, choices], or [N, signals, 1] without discrete actions
     memory: Tensor  # [N, memory size] after each row: V's, then each Q's
@@ -58,15 +58,15 @@ class Critics:
         # Both were created in the same order, and V's come first.
         self.target_pairs = list(zip(targets, self.variables[: len(targets)], strict=True))
 
-    def __call__(self, obs: Sequence[Tensor], continuous: Tensor, memory: Tensor, length: int = 1) -> Estimates:
+    def __call__(self, obs: Sequence[Tensor], continuous: Tensor, memory: Tensor, length: int = 1) -> CriticOutputs:
         shared = self._value.body.encode(obs)
         value_memory, *q_memories = self._split(memory)
         value, value_memory = self._value(shared, value_memory, length)
         encoded = [shared if self._q_shares_encoders else q.body.encode(obs) for q in self._qs]
         q, q_memories = self._q(encoded, continuous, q_memories, length)
-        return Estimates(value[:, :, 0], q, tf.concat([value_memory, *q_memories], axis=1), encoded)
+        return CriticOutputs(value[:, :, 0], q, tf.concat([value_memory, *q_memories], axis=1), encoded)
 
-    def q_instead(self, taken: Estimates, continuous: Tensor, memory: Tensor, length: int) -> list[Tensor]:
+    def q_instead(self, taken: CriticOutputs, continuous: Tensor, memory: Tensor, length: int) -> list[Tensor]:
         """Q of another continuous action in each row, after the actions that were really taken before it."""
         if not continuous.shape[1]:
             return taken.q

@@ -51,9 +51,10 @@ class SACTrainer(RLTrainer):
         for signal in self.optimizer.reward_signals.values():
             signal.update(blank.steps, no_batches)
 
-    def create_architecture(self) -> Architecture:
-        architecture = super().create_architecture()
-        layers = max(self.settings.network_settings.num_layers, 1)
+    @classmethod
+    def create_architecture(cls, settings: TrainerSettings, spec: BehaviorSpec) -> Architecture:
+        architecture = super().create_architecture(settings, spec)
+        layers = max(settings.network_settings.num_layers, 1)
         critic = attrs.evolve(architecture.actor, camera_layers=0, vector_layers=0, trunk_layers=layers)
         return attrs.evolve(architecture, critic=critic, squash=Squash.TANH, std_from_layer=True)
 

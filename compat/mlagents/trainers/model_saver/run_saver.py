@@ -59,3 +59,6 @@ class RunSaver(BaseModelSaver):
 
     def status(self) -> dict[str, Any]:
         return self._extras.status()
+
+    def close(self) -> None:
+        self._extras.close()

@@ -70,10 +70,7 @@ class TFPolicy(Policy):
     def configured_architecture(self) -> Architecture:
         """The networks that a trainer with these settings would choose."""
         settings = self.trainer_settings
-        kind: Any = TRAINERS[settings.trainer_type]
-        trainer = object.__new__(kind)  # A whole one would build its networks.
-        trainer.spec, trainer.settings, trainer.hyperparameters = self.spec, settings, settings.hyperparameters
-        return trainer.create_architecture()
+        return TRAINERS[settings.trainer_type].create_architecture(settings, self.spec)
 
     def build(
         self, architecture: Architecture, device: Placement | None = None, demonstrations: Demonstrations | None = None
