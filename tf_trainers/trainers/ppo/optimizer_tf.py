@@ -1,6 +1,6 @@
 """PPO's critic, and its gradient steps."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -18,6 +18,8 @@ from tf_trainers.trainers.optimizer import TFOptimizer, scheduled
 from tf_trainers.trainers.ppo.losses import clipped_policy_loss, value_loss
 
 VALUE_WEIGHT = 0.5  # Of the critic's loss, beside the actor's.
+# Outputs for a minibatch. One such network fills the cores, and two at once would only take twice the memory.
+_LARGE_LAYER = 1 << 19
 
 
 class Rollout(NamedTuple):
@@ -70,8 +72,10 @@ class PPOOptimizer(TFOptimizer):
         beta = scheduled(settings.beta_schedule, settings.beta, 1e-5, progress)
         self.session.write({"epsilon": epsilon, "beta": beta})
         stats = self.set_learning_rate(step) | {"Policy/Epsilon": epsilon, "Policy/Beta": beta}
-        gather = partial(take, rollout)
-        for new in self.session.side_by_side(lambda steps: steps(gather, batches), self.gradient_steps):
+        layer_size = batches.shape[1] * self.policy.architecture.actor.width
+        in_turn = self.session.splits_operations and layer_size >= _LARGE_LAYER
+        run: Callable[..., Iterable[dict[str, float]]] = map if in_turn else self.session.side_by_side
+        for new in run(lambda steps: steps(partial(take, rollout), batches), self.gradient_steps):
             stats |= new
         return stats
 
