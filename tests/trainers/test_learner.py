@@ -14,7 +14,7 @@ from tf_trainers.graph.devices import CPU, Placement
 from tf_trainers.graph.tensorflow import tf, v1
 from tf_trainers.policy.architecture import Architecture
 from tf_trainers.policy.tf_policy import TFPolicy
-from tf_trainers.settings import MemorySettings, NetworkSettings, PPOSettings, TrainerSettings
+from tf_trainers.settings import EncoderType, MemorySettings, NetworkSettings, PPOSettings, TrainerSettings
 from tf_trainers.specs import ActionSpec, BehaviorSpec, SensorSpec
 from tf_trainers.stats import Timers
 from tf_trainers.trainers import placement
@@ -138,3 +138,15 @@ def test_a_gpu_that_cannot_run_the_network_gives_way_or_if_it_was_asked_for_an_e
     assert "(libdevice not found). The CPU is used instead" in caplog.text
     with pytest.raises(ResourceError, match=r"libdevice not found.*--cpu"):
         place("Toy", ARCHITECTURE, SETTINGS, TrainerContext(None, Mock(), device="cuda"))
+
+
+@pytest.mark.parametrize(
+    ("cores", "encoder", "training", "expected"),
+    [(2, "simple", True, True), (8, "simple", True, False), (2, "resnet", True, False), (2, "simple", False, False)],
+)
+def test_only_small_convolutions_learning_on_two_cores_keep_to_a_core(monkeypatch, cores, encoder, training, expected):
+    monkeypatch.setattr("os.cpu_count", lambda: cores)
+    spec = BehaviorSpec((SensorSpec((20, 20, 3)),), ActionSpec(1))
+    architecture = Architecture.from_settings(NetworkSettings(vis_encode_type=EncoderType(encoder)), spec)
+    context = TrainerContext(None, Mock(), training=training, device="cpu")
+    assert place("Toy", architecture, SETTINGS, context) == Placement(core_each=expected)

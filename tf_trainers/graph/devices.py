@@ -25,6 +25,7 @@ _TIMING_SECONDS = 0.1
 class Placement(NamedTuple):
     acting: str = CPU
     learning: str = CPU
+    core_each: bool = False  # The actor and the critic each keep to one core, so no operation is split.
 
     @classmethod
     def unmeasured(cls, setting: str | None) -> "Placement":

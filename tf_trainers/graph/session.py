@@ -20,22 +20,20 @@ Result = TypeVar("Result")
 
 
 class Session:
-    def __init__(
-        self, seed: int = 0, device: str = CPU, optimized: bool = True, splits_operations: bool = True
-    ) -> None:
+    def __init__(self, seed: int = 0, device: str = CPU, optimized: bool = True, single_core: bool = False) -> None:
         """device: holds all variables and runs all functions, since XLA reaches no variable on another.
 
         optimized: whether TensorFlow rewrites the graph for speed, which does not pay if it runs only once,
         or if XLA compiles it.
-        splits_operations: whether one operation may use several cores.
+        single_core: whether each operation keeps to one core.
         """
         self.graph = tf.Graph()
         self.graph.seed = seed % 2**31
         self.rng = np.random.default_rng(seed % 2**32)  # Draws the initial weights.
         self.variables: dict[str, tf.Variable] = {}  # All that a checkpoint holds, by name.
-        self.device, self.splits_operations = device, splits_operations
+        self.device = device
         self._watchers: list[Changes] = []
-        self.tf_session = _WatchedSession(self.graph, _config(device, optimized, splits_operations), self._watchers)
+        self.tf_session = _WatchedSession(self.graph, _config(device, optimized, single_core), self._watchers)
         self.should_stop: Callable[[], bool] = lambda: False  # Long work asks between calls.
         self.background = ThreadPoolExecutor(2, "session")  # One thread for an actor, and one for its critic.
         self._initial: dict[str, np.ndarray] = {}
@@ -194,9 +192,9 @@ class _WatchedSession(v1.Session):
         return results
 
 
-def _config(device: str, optimized: bool, splits_operations: bool) -> Any:
+def _config(device: str, optimized: bool, single_core: bool) -> Any:
     config = session_config(device)
-    if not splits_operations:
+    if single_core:
         config.intra_op_parallelism_threads = 1
     if not optimized:
         config.graph_options.rewrite_options.disable_meta_optimizer = True

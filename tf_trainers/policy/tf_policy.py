@@ -1,6 +1,5 @@
 """A policy owns a session and an actor, and turns observations into actions."""
 
-import os
 from collections.abc import Mapping
 
 import numpy as np
@@ -36,9 +35,7 @@ class TFPolicy(Policy):
         self.placement = device if isinstance(device, Placement) else Placement.unmeasured(device)
         self.demonstrations = demonstrations or Demonstrations(self.spec)  # For whatever makes it imitate.
         self.compiled = not architecture.has_convolutions  # XLA does nothing for convolutions.
-        # An actor's and a critic's convolutions fill two cores side by side, and only lose time by sharing them.
-        core_each = not self.compiled and architecture.critic is not None and os.cpu_count() == 2
-        self.session = Session(seed, self.placement.learning, not self.compiled, splits_operations=not core_each)
+        self.session = Session(seed, self.placement.learning, not self.compiled, self.placement.core_each)
         with self.session.building():
             self.networks = Networks(Weights(self.session), self.spec)
             self.actor = Actor(self.networks, architecture)

@@ -1,6 +1,7 @@
-"""Times a behavior's networks on the CPU and the GPU, and gives each job to the faster."""
+"""Decides where a behavior's networks run. With a GPU, it times each job on both devices, and takes the faster."""
 
 import logging
+import os
 from contextlib import closing
 from functools import partial
 
@@ -14,7 +15,7 @@ from tf_trainers.graph.devices import Placement
 from tf_trainers.graph.tensorflow import Tensor, tf, v1
 from tf_trainers.policy.architecture import Architecture
 from tf_trainers.policy.tf_policy import TFPolicy
-from tf_trainers.settings import TrainerSettings
+from tf_trainers.settings import EncoderType, PPOSettings, TrainerSettings
 from tf_trainers.trainers.trainer import TrainerContext
 
 logger = logging.getLogger(__name__)
@@ -32,7 +33,7 @@ def place(
 ) -> Placement:
     """The devices that `context.device` names, or else the faster ones. Trials run on throwaway policies."""
     if not (gpu := devices.claim_gpu(context.device)):
-        return Placement()
+        return Placement(core_each=learns and context.training and _gains_from_a_core_each(architecture, settings))
     trials = {"acts": partial(_acting_seconds, architecture, context.scale.agents)}
     if learns and context.training:
         trials["learns"] = partial(_learning_seconds, architecture, settings)
@@ -50,6 +51,13 @@ def place(
         return Placement()
     logger.info("%s %s.", behavior_name, " and ".join(phrases))
     return Placement(acting=chosen[0], learning=chosen[-1])
+
+
+def _gains_from_a_core_each(architecture: Architecture, settings: TrainerSettings) -> bool:
+    """PPO's two networks fill two cores side by side, and small convolutions only lose time by being split further."""
+    two_networks = isinstance(settings.hyperparameters, PPOSettings) and architecture.critic is not None
+    small = architecture.has_convolutions and architecture.actor.image_encoder != EncoderType.RESNET
+    return two_networks and small and os.cpu_count() == 2
 
 
 def _acting_seconds(architecture: Architecture, agents: int, device: str) -> float:

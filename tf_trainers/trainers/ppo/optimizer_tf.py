@@ -60,7 +60,7 @@ class PPOOptimizer(TFOptimizer):
 
     def expect_new_shapes(self) -> None:
         self.unroll_critic.expect_new_shapes()
-        core_each = len(self._steps) > 1 and not self.session.splits_operations
+        core_each = len(self._steps) > 1 and self.policy.placement.core_each
         self.gradient_steps = [
             GradientSteps(self.session, step, self.policy.compiled, core_each) for step in self._steps
         ]
@@ -73,7 +73,7 @@ class PPOOptimizer(TFOptimizer):
         self.session.write({"epsilon": epsilon, "beta": beta})
         stats = self.set_learning_rate(step) | {"Policy/Epsilon": epsilon, "Policy/Beta": beta}
         layer_size = batches.shape[1] * self.policy.architecture.actor.width
-        in_turn = self.session.splits_operations and layer_size >= _LARGE_LAYER
+        in_turn = layer_size >= _LARGE_LAYER and not self.policy.placement.core_each
         run: Callable[..., Iterable[dict[str, float]]] = map if in_turn else self.session.side_by_side
         for new in run(lambda steps: steps(partial(take, rollout), batches), self.gradient_steps):
             stats |= new
