@@ -12,6 +12,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -88,11 +89,8 @@ def measure(workload: Workload, folder: Path) -> dict[str, float]:
             raise SystemExit("The operations inside a memory's loop are not counted. Choose a workload without one.")
         session, all_steps = trainer.policy.session, tf.nest.flatten(trainer.optimizer.gradient_steps)
         batches = np.tile(np.arange(settings.hyperparameters.batch_size), (STEPS_PER_CALL, 1))
-
-        def train(steps: GradientSteps) -> None:
-            steps(lambda rows: take(steps.example, rows), batches)
-
-        seconds = mean_seconds(lambda: session.side_by_side(train, all_steps)) / STEPS_PER_CALL
+        train = trainer.optimizer.train if isinstance(trainer, PPOTrainer) else all_steps[0]
+        seconds = mean_seconds(lambda: train(partial(take, all_steps[0].example), batches)) / STEPS_PER_CALL
         flops = sum(step_flops(session, steps) for steps in all_steps)
     return {"step_gflop": flops / 1e9, "step_ms": seconds * 1e3, "gflop_per_s": flops / seconds / 1e9}
 

@@ -1,6 +1,6 @@
 """PPO's critic, and its gradient steps."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -72,15 +72,19 @@ class PPOOptimizer(TFOptimizer):
         beta = scheduled(settings.beta_schedule, settings.beta, 1e-5, progress)
         self.session.write({"epsilon": epsilon, "beta": beta})
         stats = self.set_learning_rate(step) | {"Policy/Epsilon": epsilon, "Policy/Beta": beta}
-        layer_size = batches.shape[1] * self.policy.architecture.actor.width
-        in_turn = layer_size >= _LARGE_LAYER and not self.policy.placement.core_each
-        run: Callable[..., Iterable[dict[str, float]]] = map if in_turn else self.session.side_by_side
-        for new in run(lambda steps: steps(partial(take, rollout), batches), self.gradient_steps):
+        for new in self.train(partial(take, rollout), batches):
             stats |= new
         return stats
 
+    def train(self, gather: Callable[[np.ndarray], Rollout], batches: np.ndarray) -> list[dict[str, float]]:
+        """The statistics of each of `gradient_steps`."""
+        layer_size = batches.shape[1] * self.policy.architecture.actor.width
+        if layer_size >= _LARGE_LAYER and not self.policy.placement.core_each:
+            return [steps(gather, batches) for steps in self.gradient_steps]
+        return self.session.side_by_side(lambda steps: steps(gather, batches), self.gradient_steps)
+
     def _create_steps(self) -> list[Step]:
-        """The actor and the critic learn side by side, each on a core, where that changes nothing about the result."""
+        """One for the actor and one for the critic, which can run side by side, where that gives the same result."""
         actor, critic = self.policy.actor, self.critic
         # Another optimizer may tie the gradients together, as one that clips their joint norm does.
         if critic.body is actor.body or type(self.tf_optimizer_op) is not v1.train.AdamOptimizer:
