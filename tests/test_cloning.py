@@ -126,7 +126,8 @@ def test_an_old_policy_is_shown_the_experts_previous_action(make):
     assert loss < 0.2  # Guessing every step costs log(4) / 4, or 0.35, and guessing only the first 0.087.
 
 
-def test_the_old_offline_trainer_learns_by_cloning_alone(play, tmp_path):
+def test_the_old_offline_trainer_learns_by_cloning_alone(play, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # A flat config also publishes to models/ and summaries/.
     demo = str(record(tmp_path / "Hybrid.demo", "--game", "hybrid", steps=2000))
     section = {"trainer": "offline_bc", "demo_path": demo, "batch_size": 64, "batches_per_epoch": 5}
     section |= {"learning_rate": 0.003, "hidden_units": 32, "num_layers": 2, "max_steps": 5000, "summary_freq": 1000}

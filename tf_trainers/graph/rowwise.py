@@ -5,11 +5,13 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from tf_trainers.graph.devices import CPU
 from tf_trainers.graph.function import Function
 from tf_trainers.graph.session import Session
 from tf_trainers.graph.tensorflow import Tensor
 
 _MOST_BYTES = 1 << 20  # Of input per call. It bounds the activations' memory, and the work spent on padding.
+_MOST_GPU_BYTES = 4 << 20  # There, a call costs more and padding less.
 _MOST_ROWS = 2048
 _FREE_ROWS = 16  # Up to here, a call takes about as long whatever its rows.
 
@@ -46,7 +48,8 @@ class RowwiseFunction:
         self._function.prepare(*(_padded(column[:1], size) for column in columns))
 
     def _size_for(self, rows: int, columns: Sequence[np.ndarray]) -> int:
-        fitting = min(_MOST_ROWS, _MOST_BYTES // sum(column[:1].nbytes for column in columns))
+        most_bytes = _MOST_BYTES if self._session.device == CPU else _MOST_GPU_BYTES
+        fitting = min(_MOST_ROWS, most_bytes // sum(column[:1].nbytes for column in columns))
         largest = max(fitting // self._length, 1) * self._length
         if not self._sizes:  # Most games keep to the size that they start with, so that is cut evenly.
             calls = math.ceil(rows / largest)
