@@ -34,8 +34,7 @@ def test_a_run_of_0_1_0_resumes_with_every_variable_and_its_replay_buffer(play, 
     assert (started["step"], started["held"]) == (144, 64)
 
 
-def test_the_one_adam_of_a_0_2_0_run_carries_on_as_the_actors_and_the_critics(play, tmp_path, uncompiled):
+def test_a_ppo_run_of_0_2_0_resumes_with_every_variable(play, tmp_path, uncompiled):
     started, stored = resume(play, tmp_path, "0.2.0", "ppo")
     assert stored["beta1_power"] < 0.5
-    counts = {f"critic_optimizer/{name}": stored[name] for name in ("beta1_power", "beta2_power")}
-    np.testing.assert_equal(started["variables"], stored | counts)
+    np.testing.assert_equal(started["variables"], stored)

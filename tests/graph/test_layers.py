@@ -120,3 +120,8 @@ def test_the_first_and_second_slopes_of_elu():
 
     first, second = Function(Session(), slopes, compiled=False)(np.log(np.array([0.25, 3], np.float32)))
     np.testing.assert_allclose([first, second], [[0.25, 1], [0.25, 0]], rtol=1e-6)
+
+
+def test_outside_a_function_elu_names_no_gradient_of_ours():
+    with tf.Graph().as_default():
+        assert set(elu(tf.zeros(1)).op.node_def.attr) == {"T"}

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from tf_trainers.graph.function import Function
-from tf_trainers.graph.session import Session
+from tf_trainers.graph.session import Call, Session
 from tf_trainers.graph.tensorflow import Tensor, tf, v1
 
 _MOST_BYTES = 2 << 20  # Of minibatches per call.
@@ -39,6 +39,18 @@ class Descent:
 
     def minimize(self, loss: Tensor) -> None:
         self.apply(self.gradients(loss))
+
+
+def share_step_count(session: Session, adam: Any, second_adam: Any) -> Call:
+    """Makes two Adams of different weights pass for one: no checkpoint holds the second's count of steps.
+
+    Call it while the session is building. What it returns copies the count, and has to come before each update.
+    """
+    counts, copies = ([v for v in each.variables() if v.op.name.endswith("_power")] for each in (adam, second_adam))
+    saved = v1.get_collection_ref(v1.GraphKeys.GLOBAL_VARIABLES)
+    saved[:] = [variable for variable in saved if all(variable is not copy for copy in copies)]
+    assignments = [copy.assign(count, read_value=False) for count, copy in zip(counts, copies, strict=True)]
+    return session.make_call([], [], assignments)
 
 
 class GradientSteps:

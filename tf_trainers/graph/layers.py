@@ -73,7 +73,8 @@ def swish(x: Tensor) -> Tensor:
 
 def elu(x: Tensor) -> Tensor:
     """Its gradient reads the output, not the input, so TensorFlow can fuse it into the convolution before it."""
-    with x.graph.gradient_override_map({"Elu": "EluByOutput"}):
+    # Only in functions. An exported graph is none, and has to work where this gradient is unknown.
+    with x.graph.gradient_override_map({"Elu": "EluByOutput"} if x.graph.building_function else {}):
         return tf.nn.elu(x)
 
 

@@ -143,8 +143,10 @@ class Session:
         if len(items) == 1:
             return [work(items[0])]
         jobs = [self.background.submit(work, item) for item in items]
-        wait(jobs)  # Even if one fails, so that none is still writing variables when the caller saves them.
-        return [job.result() for job in jobs]
+        try:
+            return [job.result() for job in jobs]
+        finally:
+            wait(jobs)  # After a failure or Ctrl+C too, or one could be writing variables while the caller saves them.
 
     def note_uncompiled(self, error: Exception) -> None:
         logger.debug("XLA's reason: %s", error)

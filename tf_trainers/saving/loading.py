@@ -18,8 +18,6 @@ from tf_trainers.specs import BehaviorSpec
 logger = logging.getLogger(__name__)
 
 _FILE_OF_A_CHECKPOINT = re.compile(r"(\.(ckpt|cptk)(\.[\w-]+)?|\.onnx|\.nn|\.pt)$")
-# The scope of the step counts of PPO's second Adam. In a checkpoint with one Adam, that one's count for both.
-CRITIC_ADAM = "critic_optimizer/"
 # The parts of a behavior, by how their variables' names start.
 _PARTS = {
     "the actor": ("policy/", "lstm_policy/"),
@@ -91,7 +89,7 @@ def load_variables(session: Session, checkpoint: Checkpoint, required: Collectio
     """Loads what matches in name and shape, and says what does not. A `required` variable has to match."""
     matching, problems = {}, {}
     for name, variable in session.variables.items():
-        stored = checkpoint.variables.get(name, checkpoint.variables.get(name.removeprefix(CRITIC_ADAM)))
+        stored = checkpoint.variables.get(name)
         if stored is None:
             problems[name] = f"{name} is not in the checkpoint"
         elif stored.shape != tuple(variable.shape):

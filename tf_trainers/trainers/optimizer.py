@@ -42,6 +42,12 @@ class TFOptimizer:
         """The only source of optimizers. Override it to train with another `tf.train` optimizer."""
         return v1.train.AdamOptimizer(learning_rate=learning_rate, name=name)
 
+    _plain_adam = create_optimizer_op  # Stays as it is when a script replaces that.
+
+    @property
+    def uses_plain_adam(self) -> bool:
+        return self.create_optimizer_op == self._plain_adam
+
     def rewards(self, steps: Steps, rows: np.ndarray | None = None) -> np.ndarray:
         """[rows, signals]: what each signal pays now, by default for every row."""
         rows = np.arange(steps.rows) if rows is None else rows

@@ -69,7 +69,7 @@ class RLTrainer(Trainer):
         )
         acting = self._learner.acting_policy
         self.player = Player(acting, self.create_recorder(), context.counts_at_once, self.divergence)
-        if context.training and not settings.self_play:  # Then the number of agents in a call is not known.
+        if context.training and not settings.self_play:  # With self-play, each team acts in a call of its own.
             acting.prepare(context.scale.agents)  # Ahead of the update, which would keep the compiler from it.
         self.stats.add_property(StatsPropertyType.HYPERPARAMETERS, settings.as_dict())
 

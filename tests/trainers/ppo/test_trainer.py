@@ -8,7 +8,6 @@ import pytest
 
 from tests.segments import make_segments
 from tf_trainers.graph.tensorflow import v1
-from tf_trainers.saving.loading import CRITIC_ADAM
 from tf_trainers.settings import MemorySettings, NetworkSettings, PPOSettings, TrainerSettings
 from tf_trainers.specs import ActionSpec, BehaviorSpec, SensorSpec
 from tf_trainers.trainers.ppo.optimizer_tf import PPOOptimizer
@@ -41,9 +40,6 @@ def test_returns_hold_the_groups_reward_and_advantages_leave_out_padding(tmp_pat
 
 
 def test_side_by_side_the_actor_and_the_critic_learn_what_one_optimizer_teaches_both(tmp_path, monkeypatch, uncompiled):
-    class OwnAdam(v1.train.AdamOptimizer):
-        pass
-
     def learned(optimizers):
         settings = TrainerSettings(
             hyperparameters=PPOSettings(batch_size=4, buffer_size=16, learning_rate=0.01),
@@ -54,12 +50,17 @@ def test_side_by_side_the_actor_and_the_critic_learn_what_one_optimizer_teaches_
             column[:] = rng.normal(size=column.shape)
         with closing(PPOTrainer("Toy", SPEC, settings, TrainerContext(tmp_path / "Toy", Mock()))) as trainer:
             trainer.absorb(steps)
-            assert (trainer.updates, len(trainer.optimizer.gradient_steps)) == (1, optimizers)
-            return trainer.policy.session.read()
+            trainer.policy.session.write({"beta1_power": 0.01, "beta2_power": 0.1})  # As loading a checkpoint does.
+            trainer.absorb(steps)
+            assert (trainer.updates, len(trainer.optimizer.gradient_steps)) == (2, optimizers)
+            with trainer.policy.session.graph.as_default():  # What a user's own Saver takes.
+                saved = sorted(variable.op.name for variable in v1.global_variables())
+            return saved, trainer.policy.session.read()
 
-    apart = learned(optimizers=2)
-    monkeypatch.setattr(PPOOptimizer, "create_optimizer_op", classmethod(lambda cls, rate: OwnAdam(rate)))
-    together = learned(optimizers=1)
+    saved_apart, apart = learned(optimizers=2)
+    monkeypatch.setattr(PPOOptimizer, "create_optimizer_op", staticmethod(v1.train.AdamOptimizer))
+    saved_together, together = learned(optimizers=1)
+    assert saved_apart == saved_together
     assert apart["critic/extrinsic_value/bias"].all()
     for name, value in apart.items():
-        np.testing.assert_allclose(value, together[name.removeprefix(CRITIC_ADAM)], 1e-4, 1e-7, err_msg=name)
+        np.testing.assert_allclose(value, together[name], 1e-4, 1e-7, err_msg=name)

@@ -7,18 +7,17 @@ from typing import NamedTuple
 import numpy as np
 
 from tf_trainers.experience.steps import Column, Steps, take
-from tf_trainers.graph.descent import Descent, GradientSteps, Step, masked_mean
-from tf_trainers.graph.tensorflow import Tensor, tf, v1
+from tf_trainers.graph.descent import Descent, GradientSteps, Step, masked_mean, share_step_count
+from tf_trainers.graph.tensorflow import Tensor, tf
 from tf_trainers.policy.networks import Critic
 from tf_trainers.policy.tf_policy import TFPolicy
 from tf_trainers.policy.unroll import Unroller
-from tf_trainers.saving.loading import CRITIC_ADAM
 from tf_trainers.settings import PPOSettings, TrainerSettings
 from tf_trainers.trainers.optimizer import TFOptimizer, scheduled
 from tf_trainers.trainers.ppo.losses import clipped_policy_loss, value_loss
 
 VALUE_WEIGHT = 0.5  # Of the critic's loss, beside the actor's.
-# Outputs for a minibatch. One such network fills the cores, and two at once would only take twice the memory.
+# From this many outputs of a layer for one minibatch, one network fills the cores. Two at once would only take memory.
 _LARGE_LAYER = 1 << 19
 
 
@@ -78,6 +77,8 @@ class PPOOptimizer(TFOptimizer):
 
     def train(self, gather: Callable[[np.ndarray], Rollout], batches: np.ndarray) -> list[dict[str, float]]:
         """The statistics of each of `gradient_steps`."""
+        if len(self.gradient_steps) > 1:
+            self._copy_step_count()
         layer_size = batches.shape[1] * self.policy.architecture.actor.width
         if layer_size >= _LARGE_LAYER and not self.policy.placement.core_each:
             return [steps(gather, batches) for steps in self.gradient_steps]
@@ -86,12 +87,14 @@ class PPOOptimizer(TFOptimizer):
     def _create_steps(self) -> list[Step]:
         """One for the actor and one for the critic, which can run side by side, where that gives the same result."""
         actor, critic = self.policy.actor, self.critic
-        # Another optimizer may tie the gradients together, as one that clips their joint norm does.
-        if critic.body is actor.body or type(self.tf_optimizer_op) is not v1.train.AdamOptimizer:
+        # A user's optimizer may tie the gradients together, as one that clips their joint norm does.
+        if critic.body is actor.body or not self.uses_plain_adam:
             descent = Descent(self.tf_optimizer_op, [*actor.variables, *critic.variables])
             return [partial(_step, descent, self._joint_loss)]
         actor_descent = Descent(self.tf_optimizer_op, actor.variables)
-        critic_descent = Descent(self.create_optimizer_op(self.learning_rate), critic.variables, CRITIC_ADAM)
+        critic_adam = self.create_optimizer_op(self.learning_rate)
+        critic_descent = Descent(critic_adam, critic.variables, "critic_optimizer")
+        self._copy_step_count = share_step_count(self.session, self.tf_optimizer_op, critic_adam)
         return [partial(_step, actor_descent, self._actor_loss), partial(_step, critic_descent, self.critic_loss)]
 
     def _joint_loss(self, batch: Rollout) -> Loss:

@@ -26,7 +26,9 @@ class TFOptimizer(Optimizer):
 
     def __init__(self, policy: TFPolicy, trainer_params: TrainerSettings) -> None:
         self.policy, self.sess = policy, policy.sess
-        self.core = with_hooks(self.CORE, create_optimizer_op=self.create_optimizer_op)(policy.core, trainer_params)
+        # The core is quicker when it knows that the optimizer is its own.
+        hooks = {} if self.create_optimizer_op == self._unchanged else {"create_optimizer_op": self.create_optimizer_op}
+        self.core = with_hooks(self.CORE, **hooks)(policy.core, trainer_params)
         self.learning_rate = self.core.learning_rate
         self.reward_signals = {
             name: RewardSignal.around(signal, policy) for name, signal in self.core.reward_signals.items()
@@ -37,6 +39,8 @@ class TFOptimizer(Optimizer):
     def create_optimizer_op(cls, learning_rate: Tensor, name: str = "Adam") -> Any:
         """Every optimizer comes from here: the policy's, the critics', the reward signals' and cloning's."""
         return core.TFOptimizer.create_optimizer_op(learning_rate, name)
+
+    _unchanged = create_optimizer_op
 
     def get_trajectory_value_estimates(
         self, batch: AgentBuffer, next_obs: Sequence[np.ndarray], done: bool
