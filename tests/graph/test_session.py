@@ -149,3 +149,13 @@ def test_work_side_by_side_overlaps_and_is_over_before_its_failure_is_raised():
     with pytest.raises(MemoryError):
         Session().side_by_side(work, [True, False])
     assert finished == [True]
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_empty_arrays_keep_their_places_going_in_and_out(compiled):
+    function = Function(Session(), lambda a, none, b: [none, tf.concat([a, none, b], 1), a[:, :0], b], compiled)
+    a, b = np.ones((2, 1), np.float32), np.full((2, 2), 2, np.float32)
+    for _ in range(2):
+        first, joined, third, last = function(a, a[:, :0], b)
+        assert (first.shape, third.shape) == ((2, 0), (2, 0))
+        assert (joined.tolist(), last.tolist()) == ([[1, 2, 2]] * 2, b.tolist())

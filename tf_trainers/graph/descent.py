@@ -1,16 +1,20 @@
 """Gradient descent with any `tf.train` optimizer, many steps to a call."""
 
+import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
 
 from tf_trainers.graph.function import Function
-from tf_trainers.graph.session import Call, Session
+from tf_trainers.graph.session import Session
 from tf_trainers.graph.tensorflow import Tensor, tf, v1
+from tf_trainers.graph.values import Copies
+from tf_trainers.memory import release_freed_memory
 
 _MOST_BYTES = 2 << 20  # Of minibatches per call.
 _MOST_STEPS = 64
+_LONG_SECONDS = 1.0  # After steps that took this long, handing their memory back costs little in comparison.
 
 Step = Callable[[Any], Mapping[str, Tensor]]  # From a minibatch to statistics by tag.
 
@@ -29,6 +33,12 @@ class Descent:
         with v1.name_scope(scope):
             optimizer.apply_gradients([(variable.read_value(), variable) for variable in self._variables])
 
+    def state_names(self) -> list[str]:
+        """Of the variables, and of what the optimizer keeps for each of them."""
+        optimizer = self._optimizer
+        slots = [optimizer.get_slot(each, name) for each in self._variables for name in optimizer.get_slot_names()]
+        return [variable.op.name for variable in (*self._variables, *slots)]
+
     def gradients(self, loss: Tensor) -> list[tuple[Tensor, tf.Variable]]:
         # Through the optimizer, because wrappers that clip or average gradients do it here.
         pairs = self._optimizer.compute_gradients(loss, var_list=self._variables)
@@ -41,33 +51,26 @@ class Descent:
         self.apply(self.gradients(loss))
 
 
-def share_step_count(session: Session, adam: Any, second_adam: Any) -> Call:
-    """Makes two Adams of different weights pass for one: no checkpoint holds the second's count of steps.
-
-    Call it while the session is building. What it returns copies the count, and has to come before each update.
-    """
-    counts, copies = ([v for v in each.variables() if v.op.name.endswith("_power")] for each in (adam, second_adam))
-    saved = v1.get_collection_ref(v1.GraphKeys.GLOBAL_VARIABLES)
-    saved[:] = [variable for variable in saved if all(variable is not copy for copy in copies)]
-    assignments = [copy.assign(count, read_value=False) for count, copy in zip(counts, copies, strict=True)]
-    return session.make_call([], [], assignments)
-
-
 class GradientSteps:
     """Runs `step` on one minibatch after another, and averages the statistics that it returns.
 
     `step` gets a minibatch as tensors, in whatever nested tuples `gather` returns, and changes variables
-    in program order. When compiled, a call makes many steps in one loop. Do not compile convolutions:
+    in program order. A call makes many steps in one loop. Do not compile convolutions:
     inside such a loop XLA runs them about ten times more slowly.
     """
 
-    def __init__(self, session: Session, step: Step, compiled: bool, on_one_core: bool = False) -> None:
-        """on_one_core: whether even the operations that could run at once go in turn, as the other cores are busy."""
-        self._session, self.step, self._compiled = session, step, compiled
-        self._function = Function(session, self._steps, compiled, in_caller=compiled or on_one_core)
-        self.example: Any = None  # A minibatch, once one has been gathered.
+    def __init__(self, session: Session, step: Step, compiled: bool, copies: Copies | None = None) -> None:
+        """copies: of the variables, for steps that leave the session's values and its threads to other work."""
+        self._session, self.step, self._compiled, self._copies = session, step, compiled, copies
         self._tags: list[str] = []
         self._per_call = 1
+        self.expect_new_shapes()
+
+    def expect_new_shapes(self) -> None:
+        """Builds the graph again at the next call."""
+        in_caller = self._compiled or self._copies is not None
+        self._function = Function(self._session, self._steps, self._compiled, in_caller, self._copies)
+        self.example: Any = None  # A minibatch, once one has been gathered.
 
     def __call__(self, gather: Callable[[np.ndarray], Any], batches: np.ndarray) -> dict[str, float]:
         """batches: [steps, B] row numbers. `gather` turns any number of row numbers into columns.
@@ -77,20 +80,21 @@ class GradientSteps:
         steps, batch_size = batches.shape
         if self.example is None:
             self.example = gather(np.zeros(batch_size, int))
-            if self._compiled:
-                batch_bytes = sum(column.nbytes for column in tf.nest.flatten(self.example))
-                self._per_call = int(np.clip(_MOST_BYTES // batch_bytes, 1, _MOST_STEPS))
+            batch_bytes = sum(column.nbytes for column in tf.nest.flatten(self.example))
+            self._per_call = int(np.clip(_MOST_BYTES // batch_bytes, 1, _MOST_STEPS))
         if not steps:
             self._function.prepare(*self._arguments(self.example, batch_size, steps=0))
             return {}
         chunks = np.split(batches, range(self._per_call, steps, self._per_call))
         totals: list[np.ndarray] = []
-        made = 0
+        made, started = 0, time.perf_counter()
         for chunk in chunks:
             totals += self._function(*self._arguments(gather(chunk.ravel()), batch_size, len(chunk)))
             made += len(chunk)
             if self._session.should_stop():  # Whoever asked may kill the process before a long update is over.
                 break
+        if time.perf_counter() - started > _LONG_SECONDS:
+            release_freed_memory()
         means = np.stack(totals).sum(axis=0, dtype=np.float64) / made
         return {tag: float(mean) for tag, mean in zip(self._tags, means, strict=True)}
 
@@ -106,7 +110,7 @@ class GradientSteps:
             self._tags = list(by_tag)
             return tf.stack(list(by_tag.values()))
 
-        if not self._compiled:
+        if self._per_call == 1 and not self._compiled:  # A compiled one has to be able to make 0 steps.
             return [statistics(0)]
 
         def next_step(index: Tensor, totals: Tensor) -> tuple[Tensor, Tensor]:

@@ -5,6 +5,7 @@ A setting is `cpu`, `cuda`, `cuda:N`, or automatic: None, or `auto:N`, which con
 
 import logging
 import math
+import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -25,13 +26,17 @@ _TIMING_SECONDS = 0.1
 class Placement(NamedTuple):
     acting: str = CPU
     learning: str = CPU
-    core_each: bool = False  # The actor and the critic each keep to one core, so no operation is split.
+    splits_operations: bool = True  # Over the CPU's cores. If not, learning splits its minibatches instead.
 
     @classmethod
     def unmeasured(cls, setting: str | None) -> "Placement":
         """For a policy whose work is not known. It leaves the CPU only when told to."""
         device = (demands_gpu(setting) and claim_gpu(setting)) or CPU
         return cls(device, device)
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def demands_gpu(setting: str | None) -> bool:

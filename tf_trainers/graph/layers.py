@@ -44,6 +44,7 @@ class Weights:
     session: Session
     prefix: str = ""
     for_onnx: bool = False  # The same function, in the form that Unity's importers need.
+    blank: bool = False  # Their values will be loaded, so none is drawn.
 
     def __truediv__(self, name: str) -> "Weights":
         return replace(self, prefix=f"{self.prefix}{name}/")
@@ -52,7 +53,8 @@ class Weights:
         name = self.prefix + name
         if name not in self.session.variables:
             _require_room(math.prod(shape))
-            self.session.add_variable(name, np.asarray(initializer(self.session.rng, shape), np.float32))
+            initial = (zeros if self.blank else initializer)(self.session.rng, shape)
+            self.session.add_variable(name, np.asarray(initial, np.float32))
         return self.session.variables[name]
 
     def create(self, first_call: Callable[[], object]) -> list[tf.Variable]:

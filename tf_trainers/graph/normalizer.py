@@ -34,6 +34,10 @@ class Normalizer:
         scaled = (vector - tf.cast(self._mean, tf.float32)) / tf.cast(deviation, tf.float32)
         return tf.maximum(tf.minimum(scaled, 5.0), -5.0)
 
+    def prepare(self) -> None:
+        """Makes the calls that `update` needs. Later, it would wait for the graph behind whatever is being compiled."""
+        self._session.write(self._session.read(self.names))
+
     def update(self, obs: Sequence[np.ndarray], rows: np.ndarray) -> None:
         """Merges in some rows of observations (Chan et al. 1979)."""
         batch = np.concatenate([obs[sensor][rows] for sensor in self._sensors], axis=1, dtype=np.float64)

@@ -1,31 +1,41 @@
-"""A graph, its session and its variables, with a cheap way to call into it."""
+"""A graph, its variables, and the session that holds their values."""
 
 import logging
 import threading
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from copy import copy
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from tf_trainers.graph.devices import CPU, session_config
-from tf_trainers.graph.tensorflow import Tensor, tf, v1
+from tf_trainers.graph.tensorflow import tf, v1
+from tf_trainers.graph.values import Copies, Values
 
 logger = logging.getLogger(__name__)
 
-Call = Callable[..., list[np.ndarray]]
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-class Session:
-    def __init__(self, seed: int = 0, device: str = CPU, optimized: bool = True, single_core: bool = False) -> None:
+class Loan(NamedTuple):
+    """Variables whose next values are being worked out elsewhere."""
+
+    names: frozenset[str]
+    give_back: Callable[[], dict[str, np.ndarray]]  # Waits for those values.
+
+
+class Session(Values):
+    def __init__(
+        self, seed: int = 0, device: str = CPU, optimized: bool = True, splits_operations: bool = True
+    ) -> None:
         """device: holds all variables and runs all functions, since XLA reaches no variable on another.
 
         optimized: whether TensorFlow rewrites the graph for speed, which does not pay if it runs only once,
         or if XLA compiles it.
-        single_core: whether each operation keeps to one core.
+        splits_operations: whether one operation may use several cores.
         """
         self.graph = tf.Graph()
         self.graph.seed = seed % 2**31
@@ -33,14 +43,15 @@ class Session:
         self.variables: dict[str, tf.Variable] = {}  # All that a checkpoint holds, by name.
         self.device = device
         self._watchers: list[Changes] = []
-        self.tf_session = _WatchedSession(self.graph, _config(device, optimized, single_core), self._watchers)
+        self._config = _config(device, optimized, splits_operations)
+        super().__init__(_WatchedSession(self, self._config), self._variable_or_knob, self._editing_graph)
+        self.loan: Loan | None = None
         self.should_stop: Callable[[], bool] = lambda: False  # Long work asks between calls.
         self.background = ThreadPoolExecutor(2, "session")  # One thread for an actor, and one for its critic.
         self._initial: dict[str, np.ndarray] = {}
         self._knobs: dict[str, tf.Variable] = {}
-        self._setters: dict[str, tuple[Tensor, tf.Operation]] = {}
-        self._calls: dict[tuple[str, ...], Call] = {}
-        self._building = threading.RLock()
+        self._copies: list[Copies] = []
+        self._building, self._recalling = threading.RLock(), threading.Lock()
         self._compiler_failed = False
 
     @contextmanager
@@ -55,10 +66,10 @@ class Session:
             if initial:
                 self.write(initial)
             if strangers:
-                self.tf_session.run([variable.initializer for variable in strangers])
+                v1.Session.run(self.tf_session, [variable.initializer for variable in strangers])
 
     @contextmanager
-    def _editing(self) -> Iterator[None]:
+    def _editing_graph(self) -> Iterator[None]:
         with self._building, self.graph.as_default(), self._on_device():
             yield
 
@@ -80,22 +91,33 @@ class Session:
         """A number that the config decides, such as a learning rate. No checkpoint can override it."""
         return self.add_variable(name, np.array(value, np.float32), trainable=False, saved=False)
 
+    def _variable_or_knob(self, name: str) -> tf.Variable:
+        return self._knobs[name] if name in self._knobs else self.variables[name]
+
     def read(self, names: Sequence[str] | None = None) -> dict[str, np.ndarray]:
         """Copies of the variables' values, by default all."""
-        names = list(self.variables) if names is None else names
-        if (key := ("read", *names)) not in self._calls:
-            with self._editing():
-                self._calls[key] = self.make_call([], [self.variables[name].read_value() for name in names])
-        return {name: np.array(value) for name, value in zip(names, self._calls[key](), strict=True)}
+        self.recall(names)
+        return super().read(list(self.variables) if names is None else names)
 
     def write(self, values: Mapping[str, np.ndarray | float]) -> None:
-        if (key := ("write", *values)) not in self._calls:
-            with self._editing():
-                setters = [self._setter(name) for name in values]
-                self._calls[key] = self.make_call([value for value, _ in setters], [], [op for _, op in setters])
-        # Copied, because TensorFlow may adopt a fed array as the variable's own storage.
-        self._calls[key](*(np.array(value, self._setters[n][0].dtype.as_numpy_dtype) for n, value in values.items()))
-        self.note_written(values)
+        self.recall(values)
+        super().write(values)
+
+    def copies(self, threads: int) -> Copies:
+        """A second set of values for this graph, whose operations share that many threads. It closes with this."""
+        config = copy(self._config)
+        config.intra_op_parallelism_threads = threads
+        self._copies.append(Copies(v1.Session(graph=self.graph, config=config), self))
+        return self._copies[-1]
+
+    def recall(self, names: Collection[str] | None = None) -> None:
+        """Waits for the variables that are on loan, if any of `names` is among them, and takes their values back."""
+        if not (loan := self.loan) or (names is not None and loan.names.isdisjoint(names)):
+            return
+        with self._recalling:
+            if self.loan is loan:
+                super().write(loan.give_back())
+                self.loan = None
 
     def watch(self, names: Sequence[str]) -> "Changes":
         """For keeping a copy of these variables up to date from now on."""
@@ -105,38 +127,6 @@ class Session:
     def note_written(self, names: Collection[str]) -> None:
         for changes in self._watchers:
             changes.note(names)
-
-    def _setter(self, name: str) -> tuple[Tensor, tf.Operation]:
-        if name not in self._setters:
-            variable = self.variables[name]
-            value = v1.placeholder(variable.dtype.base_dtype, variable.shape)
-            self._setters[name] = value, variable.assign(value, read_value=False)
-        return self._setters[name]
-
-    def make_call(
-        self,
-        feeds: Sequence[Tensor],
-        fetches: Sequence[Tensor],
-        targets: Sequence[tf.Operation] = (),
-        in_caller: bool = True,
-    ) -> Call:
-        """A function from fed arrays to fetched arrays. `in_caller` spares small graphs the thread pool."""
-        try:
-            from tensorflow.core.protobuf.config_pb2 import CallableOptions
-
-            # Private, but it saves about 150 µs of Python per call, which `Session.make_callable` does not.
-            prepare = self.tf_session._make_callable_from_options
-        except (ImportError, AttributeError):
-            run = super(_WatchedSession, self.tf_session).run
-            return lambda *arrays: run([list(fetches), list(targets)], dict(zip(feeds, arrays, strict=True)))[0]
-        options = CallableOptions(
-            feed=[tensor.name for tensor in feeds],
-            fetch=[tensor.name for tensor in fetches],
-            target=[operation.name for operation in targets],
-        )
-        options.run_options.inter_op_thread_pool = -1 if in_caller else 0
-        with self._building:  # The session takes in the graph as it stands, so no operation may be half made.
-            return prepare(options)
 
     def side_by_side(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """Does `work` on two items at a time, which gains because a call into the graph lets go of the GIL."""
@@ -156,9 +146,11 @@ class Session:
 
     def close(self) -> None:
         self.background.shutdown(cancel_futures=True)
-        self._calls.clear()
         self._watchers.clear()
-        self.tf_session.close()
+        self.loan = None
+        for copies in self._copies:
+            copies.close()
+        super().close()
 
 
 class Changes:
@@ -181,22 +173,22 @@ class Changes:
 
 
 class _WatchedSession(v1.Session):
-    """Users' scripts and savers run operations of their own, which may write any variable."""
+    """Users' scripts and savers run operations of their own, which may read or write any variable."""
 
-    def __init__(self, graph: tf.Graph, config: Any, watchers: list[Changes]) -> None:
-        super().__init__(graph=graph, config=config)
-        self._watchers = watchers
+    def __init__(self, session: Session, config: Any) -> None:
+        super().__init__(graph=session.graph, config=config)
+        self._owner = session
 
     def run(self, *arguments: Any, **options: Any) -> Any:
+        self._owner.recall()
         results = super().run(*arguments, **options)
-        for changes in self._watchers:
-            changes.note(changes.names)
+        self._owner.note_written(self._owner.variables)
         return results
 
 
-def _config(device: str, optimized: bool, single_core: bool) -> Any:
+def _config(device: str, optimized: bool, splits_operations: bool) -> Any:
     config = session_config(device)
-    if single_core:
+    if not splits_operations:
         config.intra_op_parallelism_threads = 1
     if not optimized:
         config.graph_options.rewrite_options.disable_meta_optimizer = True

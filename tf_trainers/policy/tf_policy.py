@@ -35,7 +35,7 @@ class TFPolicy(Policy):
         self.placement = device if isinstance(device, Placement) else Placement.unmeasured(device)
         self.demonstrations = demonstrations or Demonstrations(self.spec)  # For whatever makes it imitate.
         self.compiled = not architecture.has_convolutions  # XLA does nothing for convolutions.
-        self.session = Session(seed, self.placement.learning, not self.compiled, self.placement.core_each)
+        self.session = Session(seed, self.placement.learning, not self.compiled, self.placement.splits_operations)
         with self.session.building():
             self.networks = Networks(Weights(self.session), self.spec)
             self.actor = Actor(self.networks, architecture)
@@ -55,9 +55,11 @@ class TFPolicy(Policy):
 
     def prepare(self, agents: int) -> None:
         """Gets ready in the background to choose for that many."""
+        if normalizer := self.networks.normalizer:
+            normalizer.prepare()
         if isinstance(self._choose, RowwiseFunction):
             blank = Steps.zeros(self.spec, 1, self.memory_size)
-            noise = np.zeros((1, self.spec.actions.continuous + self.spec.actions.choices), np.float32)
+            noise = draw_noise(np.random.default_rng(0), 1, self.spec.actions)
             self._choose.prepare(agents, noise, blank.allowed, blank.memory, *blank.obs)
 
     def choose(self, obs: tuple[np.ndarray, ...], allowed: np.ndarray, memory: np.ndarray) -> tuple[Choice, np.ndarray]:

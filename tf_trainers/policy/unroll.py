@@ -43,6 +43,7 @@ class Unroller:
 
         Give each segment once, in order.
         """
+        self._policy.session.recall()  # The network may still be learning.
         memory = np.zeros((steps.rows, self._memory_size), np.float32)
         if not self._memory_size:
             return self._function(memory, *inputs)[0], memory

@@ -53,6 +53,10 @@ class TFOptimizer:
         rows = np.arange(steps.rows) if rows is None else rows
         return np.stack([signal.rewards(steps, rows) for signal in self.reward_signals.values()], axis=1)
 
+    def finish_update(self) -> dict[str, float]:
+        """Waits for any part of the last update that went on during play, and returns its statistics."""
+        return {}
+
     def set_learning_rate(self, step: int) -> dict[str, float]:
         hyperparameters = self.settings.hyperparameters
         rate = scheduled(

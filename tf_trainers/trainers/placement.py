@@ -1,7 +1,6 @@
 """Decides where a behavior's networks run. With a GPU, it times each job on both devices, and takes the faster."""
 
 import logging
-import os
 from contextlib import closing
 from functools import partial
 
@@ -33,7 +32,8 @@ def place(
 ) -> Placement:
     """The devices that `context.device` names, or else the faster ones. Trials run on throwaway policies."""
     if not (gpu := devices.claim_gpu(context.device)):
-        return Placement(core_each=learns and context.training and _gains_from_a_core_each(architecture, settings))
+        in_halves = learns and context.training and _gains_from_halves(architecture, settings)
+        return Placement(splits_operations=not in_halves)
     trials = {"acts": partial(_acting_seconds, architecture, context.scale.agents)}
     if learns and context.training:
         trials["learns"] = partial(_learning_seconds, architecture, settings)
@@ -53,11 +53,10 @@ def place(
     return Placement(acting=chosen[0], learning=chosen[-1])
 
 
-def _gains_from_a_core_each(architecture: Architecture, settings: TrainerSettings) -> bool:
-    """PPO's two networks fill two cores side by side, and small convolutions only lose time by being split further."""
-    two_networks = isinstance(settings.hyperparameters, PPOSettings) and architecture.critic is not None
+def _gains_from_halves(architecture: Architecture, settings: TrainerSettings) -> bool:
+    """Small convolutions gain little from two cores, but PPO can give each core half of a minibatch."""
     small = architecture.has_convolutions and architecture.actor.image_encoder != EncoderType.RESNET
-    return two_networks and small and os.cpu_count() == 2
+    return small and isinstance(settings.hyperparameters, PPOSettings) and devices.usable_cores() == 2
 
 
 def _acting_seconds(architecture: Architecture, agents: int, device: str) -> float:

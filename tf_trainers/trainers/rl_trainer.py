@@ -33,7 +33,8 @@ from tf_trainers.trainers.trainer import Trainer, TrainerContext
 logger = logging.getLogger(__name__)
 
 AUTOSAVE_SECONDS = 600
-_MOST_WAITING_STEPS = 512  # Finished segments are handled together, which is cheaper, but never later than this.
+# Finished segments are handled together, which is cheaper, once there are this many steps in all and for each agent.
+_WAITING_STEPS, _WAITING_STEPS_EACH = 512, 8
 _STEPS_BETWEEN_COPIES = 1000  # Of the sound weights.
 _COPIES_UNDER_WAY = 3  # The recorder keeps as much room as it uses, and segments may all close at once.
 
@@ -59,6 +60,7 @@ class RLTrainer(Trainer):
         self._warned_of_groups = False
         self._summaries = Summaries(self.stats, settings.summary_freq, context.training)
         self._sound = SoundWeights(self.policy.session, self.step)
+        self._most_waiting = max(_WAITING_STEPS, _WAITING_STEPS_EACH * context.scale.agents * context.scale.games)
         self._diverged = False
         self.updates = 0  # In this run.
         self._saves = Saves(self._settle, self.write_checkpoint, context, AUTOSAVE_SECONDS)
@@ -163,7 +165,7 @@ class RLTrainer(Trainer):
         return self.absorb(steps, count=count)
 
     def _is_worth_taking(self, uncounted: int) -> bool:
-        if self.context.prompt or uncounted >= min(_MOST_WAITING_STEPS, self._summaries.steps_until_due(self.step)):
+        if self.context.prompt or uncounted >= min(self._most_waiting, self._summaries.steps_until_due(self.step)):
             return True
         if not self.context.training:
             return False
@@ -207,12 +209,16 @@ class RLTrainer(Trainer):
         self.add_experience(steps, step)
         if self.steps_until_update() > 0:
             return
-        if step - self._sound.step >= min(_STEPS_BETWEEN_COPIES, self.most_lag):
+        self._report(self.optimizer.finish_update())
+        if step - self._sound.step >= _STEPS_BETWEEN_COPIES:
             self._sound.keep(step)  # Before the update, because these weights have shown that they can act.
         stats = dict(self.update_policy(step))
         if self.optimizer.bc_module:
             stats |= self.optimizer.bc_module.update(step)
         self.updates += 1
+        self._report(stats)
+
+    def _report(self, stats: Mapping[str, float]) -> None:
         for tag, value in stats.items():
             if not math.isfinite(value):
                 raise DivergenceError(f"{tag} is {value}.")
@@ -261,6 +267,8 @@ class RLTrainer(Trainer):
     def save_model(self) -> None:
         try:
             self._settle()
+            if self.context.training and not self._diverged:
+                self._report(self.optimizer.finish_update())
             if self.player.uncounted_steps and not self._diverged:
                 steps, count = self.player.take()
                 self.absorb(steps, learn=False, count=count)

@@ -29,6 +29,7 @@ from tf_trainers.settings.loading import build_options
 from tf_trainers.specs import ActionSpec, BehaviorSpec, SensorSpec
 from tf_trainers.stats import StatsReporter
 from tf_trainers.trainers.factory import TrainerFactory
+from tf_trainers.trainers.ppo.optimizer_tf import PPOOptimizer
 from tf_trainers.trainers.ppo.trainer import PPOTrainer
 from tf_trainers.trainers.sac.trainer import SACTrainer
 from tf_trainers.trainers.trainer import TrainerContext
@@ -87,10 +88,15 @@ def measure(workload: Workload, folder: Path) -> dict[str, float]:
         assert isinstance(trainer, PPOTrainer | SACTrainer)
         if trainer.policy.memory_size:
             raise SystemExit("The operations inside a memory's loop are not counted. Choose a workload without one.")
-        session, all_steps = trainer.policy.session, tf.nest.flatten(trainer.optimizer.gradient_steps)
+        session, optimizer = trainer.policy.session, trainer.optimizer
+        all_steps = [optimizer.gradient_steps]
+        example = optimizer.gradient_steps.example
         batches = np.tile(np.arange(settings.hyperparameters.batch_size), (STEPS_PER_CALL, 1))
-        train = trainer.optimizer.train if isinstance(trainer, PPOTrainer) else all_steps[0]
-        seconds = mean_seconds(lambda: train(partial(take, all_steps[0].example), batches)) / STEPS_PER_CALL
+        train = partial(optimizer.gradient_steps, partial(take, example), batches)
+        if isinstance(optimizer, PPOOptimizer) and optimizer.critic_aside:
+            all_steps.append(optimizer.critic_aside.steps)
+            train = partial(optimizer.update, example, batches, 0)
+        seconds = mean_seconds(train) / STEPS_PER_CALL
         flops = sum(step_flops(session, steps) for steps in all_steps)
     return {"step_gflop": flops / 1e9, "step_ms": seconds * 1e3, "gflop_per_s": flops / seconds / 1e9}
 

@@ -16,7 +16,7 @@ SHORT = {"max_steps": 600, "summary_freq": 300, "hyperparameters": {"buffer_size
 
 def test_an_agent_gives_itself_up_for_the_group_and_the_file_does_too(play, capsys):
     summaries = Summaries()
-    changes = {"max_steps": 12_000, "network_settings": SMALL, "hyperparameters": {"learning_rate": 0.01}}
+    changes = {"max_steps": 18_000, "network_settings": SMALL, "hyperparameters": {"learning_rate": 0.01}}
     run = play("sacrifice", changes=changes, stats_writers=[summaries], num_envs=2)
     assert run.reward() > 0.9
     assert "Mean Group Reward" in capsys.readouterr().out

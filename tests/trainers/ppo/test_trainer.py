@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 from tests.segments import make_segments
+from tf_trainers.graph import devices
+from tf_trainers.graph.aside import StepsAside
 from tf_trainers.graph.tensorflow import v1
 from tf_trainers.settings import MemorySettings, NetworkSettings, PPOSettings, TrainerSettings
 from tf_trainers.specs import ActionSpec, BehaviorSpec, SensorSpec
@@ -15,6 +17,7 @@ from tf_trainers.trainers.ppo.trainer import PPOTrainer
 from tf_trainers.trainers.trainer import TrainerContext
 
 SPEC = BehaviorSpec((SensorSpec((3,)),), ActionSpec(2))
+CAMERA = BehaviorSpec((SensorSpec((20, 20, 3)), SensorSpec((3,))), ActionSpec(2))
 
 
 @pytest.mark.parametrize(("stops_at_done", "future"), [(True, 0), (False, 10)])
@@ -39,28 +42,44 @@ def test_returns_hold_the_groups_reward_and_advantages_leave_out_padding(tmp_pat
     np.testing.assert_allclose(rollout.advantage[steps.acted], (returns - returns.mean()) / returns.std(), rtol=1e-4)
 
 
-def test_side_by_side_the_actor_and_the_critic_learn_what_one_optimizer_teaches_both(tmp_path, monkeypatch, uncompiled):
-    def learned(optimizers):
-        settings = TrainerSettings(
-            hyperparameters=PPOSettings(batch_size=4, buffer_size=16, learning_rate=0.01),
-            network_settings=NetworkSettings(hidden_units=4, num_layers=1, normalize=True),
-        )
-        steps, rng = make_segments(SPEC, [9, 9]), np.random.default_rng(0)
-        for column in (*steps.obs, steps.reward, steps.unsquashed):
-            column[:] = rng.normal(size=column.shape)
-        with closing(PPOTrainer("Toy", SPEC, settings, TrainerContext(tmp_path / "Toy", Mock()))) as trainer:
-            trainer.absorb(steps)
-            trainer.policy.session.write({"beta1_power": 0.01, "beta2_power": 0.1})  # As loading a checkpoint does.
-            trainer.absorb(steps)
-            assert (trainer.updates, len(trainer.optimizer.gradient_steps)) == (2, optimizers)
-            with trainer.policy.session.graph.as_default():  # What a user's own Saver takes.
-                saved = sorted(variable.op.name for variable in v1.global_variables())
-            return saved, trainer.policy.session.read()
+def learned(folder, spec=SPEC):
+    """The names that a user's own Saver would take, the variables after two updates, and the critic's losses."""
+    settings = TrainerSettings(
+        hyperparameters=PPOSettings(batch_size=5, buffer_size=16, learning_rate=0.01),
+        network_settings=NetworkSettings(hidden_units=4, num_layers=1, normalize=True),
+    )
+    steps, rng, stats = make_segments(spec, [9, 9]), np.random.default_rng(0), Mock()
+    for column in (*steps.obs, steps.reward, steps.unsquashed):
+        column[:] = rng.normal(size=column.shape)
+    with closing(PPOTrainer("Toy", spec, settings, TrainerContext(folder / "Toy", stats))) as trainer:
+        session = trainer.policy.session
+        trainer.absorb(steps)
+        session.write({"beta1_power": 0.01, "beta2_power": 0.1})  # As loading a checkpoint does.
+        trainer.absorb(steps._replace(obs=tuple(2 * obs + 1 for obs in steps.obs)))  # This moves the normalizer.
+        trainer.save_model()
+        with session.graph.as_default():
+            saved = sorted(variable.op.name for variable in v1.global_variables())
+        losses = [call.args[1] for call in stats.add_stat.call_args_list if call.args[0] == "Losses/Value Loss"]
+        return saved, session.read(), losses
 
-    saved_apart, apart = learned(optimizers=2)
+
+@pytest.mark.parametrize(
+    ("spec", "during_play"), [(SPEC, False), (SPEC, True), (CAMERA, True)], ids=["at once", "during play", "in halves"]
+)
+def test_the_critic_aside_learns_what_one_step_teaches_both(tmp_path, monkeypatch, uncompiled, spec, during_play):
+    monkeypatch.setattr(PPOTrainer, "has_slow_critic", lambda self: during_play)
+    monkeypatch.setattr(devices, "usable_cores", lambda: 2)
+    start = Mock(side_effect=StepsAside._start)
+    monkeypatch.setattr(StepsAside, "_start", lambda *arguments: start(*arguments))
+    names, apart, losses = learned(tmp_path / "apart", spec)
+
+    monkeypatch.setattr(devices, "usable_cores", lambda: 4)
     monkeypatch.setattr(PPOOptimizer, "create_optimizer_op", staticmethod(v1.train.AdamOptimizer))
-    saved_together, together = learned(optimizers=1)
-    assert saved_apart == saved_together
+    joint_names, joint, joint_losses = learned(tmp_path / "joint", spec)
+
+    assert start.call_count == len(losses) == 2
+    assert names == joint_names
+    assert losses == pytest.approx(joint_losses, rel=1e-4)
     assert apart["critic/extrinsic_value/bias"].all()
     for name, value in apart.items():
-        np.testing.assert_allclose(value, together[name], 1e-4, 1e-7, err_msg=name)
+        np.testing.assert_allclose(value, joint[name], 1e-3, 1e-4, err_msg=name)

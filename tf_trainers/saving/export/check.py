@@ -6,8 +6,8 @@ import numpy as np
 
 from tf_trainers.errors import ExportError
 from tf_trainers.graph.layers import Weights
-from tf_trainers.graph.session import Call
 from tf_trainers.graph.tensorflow import tf
+from tf_trainers.graph.values import Call
 from tf_trainers.policy.architecture import Architecture
 from tf_trainers.policy.networks import Actor, Networks, obs_placeholders, placeholder
 from tf_trainers.saving.export import tensors

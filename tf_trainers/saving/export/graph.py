@@ -24,7 +24,7 @@ class ExportGraph:
         self._state_size = architecture.actor.memory_size  # The LSTM's own.
         self.session = Session(optimized=False)
         with self.session.building():
-            scope = Weights(self.session, for_onnx=kind.suffix == ONNX)
+            scope = Weights(self.session, for_onnx=kind.suffix == ONNX, blank=True)
             self._actor = Actor(Networks(scope, architecture.spec), architecture, create_now=False)
             self.outputs: dict[str, Tensor] = self._build()
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from tf_trainers.file_names import FROZEN, NN, RAW
 from tf_trainers.files import write_file, written_aside
-from tf_trainers.graph.session import Call
+from tf_trainers.graph.values import Call
 from tf_trainers.memory import release_freed_memory
 from tf_trainers.policy.architecture import Architecture
 from tf_trainers.saving.export.check import as_trained, check_onnx

@@ -1,13 +1,15 @@
 """PPO's critic, and its gradient steps."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from tf_trainers.experience.steps import Column, Steps, take
-from tf_trainers.graph.descent import Descent, GradientSteps, Step, masked_mean, share_step_count
+from tf_trainers.graph.aside import StepsAside
+from tf_trainers.graph.descent import Descent, GradientSteps, masked_mean
 from tf_trainers.graph.tensorflow import Tensor, tf
 from tf_trainers.policy.networks import Critic
 from tf_trainers.policy.tf_policy import TFPolicy
@@ -17,8 +19,6 @@ from tf_trainers.trainers.optimizer import TFOptimizer, scheduled
 from tf_trainers.trainers.ppo.losses import clipped_policy_loss, value_loss
 
 VALUE_WEIGHT = 0.5  # Of the critic's loss, beside the actor's.
-# From this many outputs of a layer for one minibatch, one network fills the cores. Two at once would only take memory.
-_LARGE_LAYER = 1 << 19
 
 
 class Rollout(NamedTuple):
@@ -45,9 +45,8 @@ class PPOOptimizer(TFOptimizer):
             self.beta = self.session.add_knob("beta", self.hyperparameters.beta)
             self.critic = self.create_critic()
             self.tf_optimizer_op = self.create_optimizer_op(self.learning_rate)
-            self._steps = self._create_steps()
+            self.gradient_steps, self.critic_aside = self._create_steps()
         self.unroll_critic = Unroller(policy, self.critic, self.critic.memory_size, self.sequence_length)
-        self.expect_new_shapes()
 
     def create_critic(self) -> Critic:
         plan, networks = self.policy.architecture.critic, self.policy.networks
@@ -57,45 +56,42 @@ class PPOOptimizer(TFOptimizer):
     def critic_inputs(self, steps: Steps) -> tuple[Column, ...]:
         return steps.obs
 
+    def _create_steps(self) -> tuple[GradientSteps, StepsAside | None]:
+        """The critic's steps are apart from the actor's wherever that gives the same result."""
+        session, actor, critic, compiled = self.session, self.policy.actor, self.critic, self.policy.compiled
+        # A user's optimizer may tie the gradients together, as one that clips their joint norm does.
+        if critic.body is actor.body or not self.uses_plain_adam:
+            descent = Descent(self.tf_optimizer_op, [*actor.variables, *critic.variables])
+            return GradientSteps(session, partial(_step, descent, self._joint_loss), compiled), None
+        of_actor, of_critic = (Descent(self.tf_optimizer_op, network.variables) for network in (actor, critic))
+        return (
+            GradientSteps(session, partial(_step, of_actor, self._actor_loss), compiled),
+            StepsAside(session, partial(_step, of_critic, self.critic_loss), of_critic.state_names(), compiled),
+        )
+
     def expect_new_shapes(self) -> None:
         self.unroll_critic.expect_new_shapes()
-        core_each = len(self._steps) > 1 and self.policy.placement.core_each
-        self.gradient_steps = [
-            GradientSteps(self.session, step, self.policy.compiled, core_each) for step in self._steps
-        ]
+        self.gradient_steps.expect_new_shapes()
+        if self.critic_aside:
+            self.critic_aside.steps.expect_new_shapes()
 
-    def update(self, rollout: Rollout, batches: np.ndarray, step: int) -> dict[str, float]:
-        """A gradient step on each minibatch of row numbers [steps, B]."""
+    def update(self, rollout: Rollout, batches: np.ndarray, step: int, wait: bool = True) -> dict[str, float]:
+        """A gradient step on each minibatch of row numbers [steps, B].
+
+        Without `wait`, the critic's may go on afterwards, and their statistics come from `finish_update`.
+        """
         settings, progress = self.hyperparameters, self.progress(step)
         epsilon = scheduled(settings.epsilon_schedule, settings.epsilon, 0.1, progress)
         beta = scheduled(settings.beta_schedule, settings.beta, 1e-5, progress)
         self.session.write({"epsilon": epsilon, "beta": beta})
         stats = self.set_learning_rate(step) | {"Policy/Epsilon": epsilon, "Policy/Beta": beta}
-        for new in self.train(partial(take, rollout), batches):
-            stats |= new
-        return stats
+        gather = partial(take, rollout)
+        with self.critic_aside.beside(gather, batches, wait) if self.critic_aside else nullcontext():
+            stats |= self.gradient_steps(gather, batches)
+        return stats | self.finish_update() if wait else stats
 
-    def train(self, gather: Callable[[np.ndarray], Rollout], batches: np.ndarray) -> list[dict[str, float]]:
-        """The statistics of each of `gradient_steps`."""
-        if len(self.gradient_steps) > 1:
-            self._copy_step_count()
-        layer_size = batches.shape[1] * self.policy.architecture.actor.width
-        if layer_size >= _LARGE_LAYER and not self.policy.placement.core_each:
-            return [steps(gather, batches) for steps in self.gradient_steps]
-        return self.session.side_by_side(lambda steps: steps(gather, batches), self.gradient_steps)
-
-    def _create_steps(self) -> list[Step]:
-        """One for the actor and one for the critic, which can run side by side, where that gives the same result."""
-        actor, critic = self.policy.actor, self.critic
-        # A user's optimizer may tie the gradients together, as one that clips their joint norm does.
-        if critic.body is actor.body or not self.uses_plain_adam:
-            descent = Descent(self.tf_optimizer_op, [*actor.variables, *critic.variables])
-            return [partial(_step, descent, self._joint_loss)]
-        actor_descent = Descent(self.tf_optimizer_op, actor.variables)
-        critic_adam = self.create_optimizer_op(self.learning_rate)
-        critic_descent = Descent(critic_adam, critic.variables, "critic_optimizer")
-        self._copy_step_count = share_step_count(self.session, self.tf_optimizer_op, critic_adam)
-        return [partial(_step, actor_descent, self._actor_loss), partial(_step, critic_descent, self.critic_loss)]
+    def finish_update(self) -> dict[str, float]:
+        return self.critic_aside.finish() if self.critic_aside else {}
 
     def _joint_loss(self, batch: Rollout) -> Loss:
         features = self._features(batch)
@@ -103,7 +99,9 @@ class PPOOptimizer(TFOptimizer):
         return Loss(actor.total + critic.total, actor.stats | critic.stats)
 
     def _features(self, batch: Rollout) -> list[Tensor]:
-        return self.policy.actor.body(batch.steps.obs, batch.steps.memory, self.sequence_length)[0]
+        body, obs = self.policy.actor.body, batch.steps.obs
+        encoded = body.encode(obs) if self.policy.placement.splits_operations else _in_halves(body.encode, obs)
+        return body.think(encoded, batch.steps.memory, self.sequence_length)[0]
 
     def _actor_loss(self, batch: Rollout, features: Sequence[Tensor] = ()) -> Loss:
         steps = batch.steps
@@ -120,6 +118,14 @@ class PPOOptimizer(TFOptimizer):
             features, _ = self.critic.body(batch.steps.obs, batch.critic_memory, self.sequence_length)
         value = value_loss(self.critic.heads(features), batch.returns, batch.steps.acted)
         return Loss(VALUE_WEIGHT * value, {"Losses/Value Loss": value})
+
+
+def _in_halves(encode: Callable[[Sequence[Tensor]], list[Tensor]], obs: Sequence[Tensor]) -> list[Tensor]:
+    """`encode(obs)`, as two chains of operations that can run at once."""
+    if not (middle := obs[0].shape[0] // 2):
+        return encode(obs)
+    halves = encode([sensor[:middle] for sensor in obs]), encode([sensor[middle:] for sensor in obs])
+    return [tf.concat(parts, axis=0) for parts in zip(*halves, strict=True)]
 
 
 def _step(descent: Descent, loss_of: Callable[[Rollout], Loss], batch: Rollout) -> dict[str, Tensor]:
