@@ -8,6 +8,7 @@ import pytest
 
 from tf_trainers import sandbox
 from tf_trainers.cli import learn, main
+from tf_trainers.errors import UserError
 from tf_trainers.saving.loading import open_checkpoint
 
 LEARN = [sys.executable, "-m", "tf_trainers.cli.learn"]
@@ -70,3 +71,12 @@ def test_the_demo_shows_rewards_and_keeps_its_settings_in_the_run(tmp_path, monk
     printed = capsys.readouterr().out
     assert "Mean Reward" in printed and "batch_size" not in printed
     assert "batch_size" in (tmp_path / "demo-pick/configuration.yaml").read_text()
+
+
+@pytest.mark.parametrize("command", [learn.main, learn.run_experiment])
+@pytest.mark.parametrize(("debug", "ending"), [(False, SystemExit), (True, UserError)])
+def test_debug_in_a_config_lets_the_traceback_through(tmp_path, monkeypatch, command, debug, ending):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "config.yaml").write_text(f"debug: {debug}\nenv_settings: {{env_path: missing}}\n" + CONFIG % 400)
+    with pytest.raises(ending, match="missing"):
+        command(["config.yaml"])

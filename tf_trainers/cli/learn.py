@@ -13,7 +13,7 @@ from tf_trainers.stopping import stop_requests
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    with errors_reported():
+    with errors_reported() as reporting:
         try:
             options = parse_command_line(argv)
         except (UserError, OSError):
@@ -26,6 +26,7 @@ def main(argv: Sequence[str] | None = None) -> None:
             with linked(join_world(games=0), EnvironmentSettings().timeout_wait):
                 raise
         else:
+            reporting.debug |= options.debug
             run_all(options)
 
 
@@ -33,8 +34,10 @@ def run_experiment(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description="Train from one file that holds both the config and the flags.")
     parser.add_argument("experiment_config_path", metavar="FILE", help="such as a run's configuration.yaml")
     parser.add_argument("--debug", action="store_true", help="Show tracebacks.")
-    with errors_reported():
-        run_all(load_experiment(parser.parse_args(argv).experiment_config_path))
+    with errors_reported() as reporting:
+        options = load_experiment(parser.parse_args(argv).experiment_config_path)
+        reporting.debug |= options.debug
+        run_all(options)
 
 
 def run_all(options: RunOptions) -> None:
@@ -68,7 +71,8 @@ def _run_one(options: RunOptions, index: int) -> None:
         env.base_port += index * env.num_envs
     if env.seed != -1:
         env.seed = (env.seed + index * env.num_envs) % 2**31
-    with errors_reported():
+    with errors_reported() as reporting:
+        reporting.debug |= options.debug
         train(options)
 
 

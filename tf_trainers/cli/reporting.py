@@ -4,6 +4,7 @@ import json
 import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, redirect_stdout
+from dataclasses import dataclass
 from typing import Any
 
 from tf_trainers.errors import UserError
@@ -11,15 +12,20 @@ from tf_trainers.installation import warn_of_clash
 from tf_trainers.stats import console_logging, show
 
 
+@dataclass
+class Reporting:
+    debug: bool  # A config may turn it on, once that has been read.
+
+
 @contextmanager
-def errors_reported() -> Iterator[None]:
-    debug = "--debug" in sys.argv
+def errors_reported() -> Iterator[Reporting]:
+    reporting = Reporting(debug="--debug" in sys.argv)
     try:
-        with console_logging(debug):
+        with console_logging(reporting.debug):
             warn_of_clash()
-            yield
+            yield reporting
     except (UserError, OSError) as error:
-        if debug:
+        if reporting.debug:
             raise
         sys.exit(f"[ERROR] {error}")
     except KeyboardInterrupt:

@@ -40,8 +40,10 @@ __getattr__ = other_names(
 
 
 def main() -> None:
-    with errors_reported():
-        run_cli(parse_command_line())
+    with errors_reported() as reporting:
+        options = parse_command_line()
+        reporting.debug |= options.debug
+        run_cli(options)
 
 
 def parse_command_line(argv: Sequence[str] | None = None) -> RunOptions:
