@@ -9,7 +9,7 @@ import pytest
 from tf_trainers.graph.aside import StepsAside
 from tf_trainers.graph.descent import Descent
 from tf_trainers.graph.session import Session
-from tf_trainers.graph.tensorflow import v1
+from tf_trainers.graph.tensorflow import tf, v1
 
 BATCHES = np.zeros((3, 1), int)
 
@@ -17,7 +17,7 @@ BATCHES = np.zeros((3, 1), int)
 class Slope:
     """Each step lowers `weight` by `slope`, once `go` is set."""
 
-    def __init__(self, session, compiled):
+    def __init__(self, session, compiled, as_ones=tf.identity):
         self.session, self.go, self.failure = session, threading.Event(), None
         with session.building():
             self.weight = session.add_variable("weight", np.array(10, np.float32))
@@ -25,7 +25,7 @@ class Slope:
             descent = Descent(v1.train.GradientDescentOptimizer(1.0), [self.weight])
 
         def step(ones):
-            descent.minimize(loss := self.weight * slope * ones[0])
+            descent.minimize(loss := self.weight * slope * as_ones(ones)[0])
             return {"loss": loss}
 
         self.aside = StepsAside(session, step, descent.state_names(), compiled)
@@ -87,3 +87,18 @@ def test_a_failure_is_raised_by_finish_and_does_not_stand_in_the_way_of_saving(s
     assert slope.session.read(["weight"]) == {"weight": 10}
     with pytest.raises(MemoryError):
         slope.aside.finish()
+
+
+def test_steps_that_xla_cannot_compile_are_traced_again_while_they_run():
+    with closing(Session()) as session:
+        slope = Slope(session, compiled=True, as_ones=lambda ones: tf.strings.to_number(tf.strings.as_string(ones)))
+        slope.go.set()
+        slope.start()
+        assert slope.aside.finish() == {"loss": 9}
+
+
+def test_no_steps_start_once_the_run_is_asked_to_stop(slope):
+    slope.session.should_stop = lambda: True
+    slope.start()
+    assert slope.aside.finish() == {}
+    assert slope.session.read(["weight"]) == {"weight": 10}

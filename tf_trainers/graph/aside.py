@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, wait
+from concurrent.futures import Future
 from contextlib import contextmanager
 from typing import Any
 
@@ -28,20 +28,19 @@ class StepsAside:
         self.steps = GradientSteps(session, step, compiled, self._copies)
         self._job: Future[dict[str, float]] | None = None
         self._caller_left = self._seconds = 0.0
-        self._starts_early = False
 
     @contextmanager
-    def beside(self, gather: Callable[[np.ndarray], Any], batches: np.ndarray, awaited: bool) -> Iterator[None]:
+    def beside(self, gather: Callable[[np.ndarray], Any], batches: np.ndarray, wait: bool) -> Iterator[None]:
         """Around the caller's own gradient steps. It takes the arguments of `GradientSteps`.
 
-        awaited: whether `finish` comes right after. If not, the caller's steps get all the cores first.
+        wait: whether `finish` comes right after. If not, the caller's steps get all the cores first.
         """
         self.steps(gather, batches[:0])  # Tracing tells which variables they use.
-        if not len(batches):
+        if not len(batches) or self._session.should_stop():
             yield
             return
         self._copies.refresh()
-        early = awaited or self._starts_early
+        early = wait or time.perf_counter() - self._caller_left < _SHORT_ABSENCE * self._seconds
         if early:
             self._start(gather, batches)
         yield
@@ -52,12 +51,8 @@ class StepsAside:
     def finish(self) -> dict[str, float]:
         """Waits for the steps, and returns their statistics, once."""
         job, self._job = self._job, None
-        if not job:
-            return {}
-        absence = time.perf_counter() - self._caller_left
         self._session.recall()
-        self._starts_early = absence < _SHORT_ABSENCE * self._seconds
-        return job.result()
+        return job.result() if job else {}
 
     def _start(self, gather: Callable[[np.ndarray], Any], batches: np.ndarray) -> None:
         def run() -> dict[str, float]:
@@ -67,7 +62,9 @@ class StepsAside:
             return stats
 
         def give_back() -> dict[str, np.ndarray]:
-            wait([job])
+            asked = time.perf_counter()
+            job.exception()  # Waits. It is for `finish` to raise one.
+            self._caller_left += time.perf_counter() - asked  # Waiting is no absence.
             return self._copies.read(self._trained)
 
         self._job = job = self._session.background.submit(run)

@@ -47,7 +47,7 @@ class Session(Values):
         super().__init__(_WatchedSession(self, self._config), self._variable_or_knob, self._editing_graph)
         self.loan: Loan | None = None
         self.should_stop: Callable[[], bool] = lambda: False  # Long work asks between calls.
-        self.background = ThreadPoolExecutor(2, "session")  # One thread for an actor, and one for its critic.
+        self.background = ThreadPoolExecutor(2, "session")  # An actor and a critic compile at once.
         self._initial: dict[str, np.ndarray] = {}
         self._knobs: dict[str, tf.Variable] = {}
         self._copies: list[Copies] = []

@@ -90,8 +90,10 @@ class Copies(Values):
         self._used: Sequence[str] = ()
 
     def note_used(self, names: Sequence[str]) -> None:
-        self._used = list(dict.fromkeys([*self._used, *names]))
-        self.refresh()
+        # Only the new ones. A function may be traced again in the midst of its work, which a read would wait for.
+        if new := [name for name in names if name not in self._used]:
+            self._used = [*self._used, *new]
+            self.write(self._original.read(new))
 
     def refresh(self) -> None:
         self.write(self._original.read(self._used))

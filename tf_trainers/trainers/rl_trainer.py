@@ -267,8 +267,6 @@ class RLTrainer(Trainer):
     def save_model(self) -> None:
         try:
             self._settle()
-            if self.context.training and not self._diverged:
-                self._report(self.optimizer.finish_update())
             if self.player.uncounted_steps and not self._diverged:
                 steps, count = self.player.take()
                 self.absorb(steps, learn=False, count=count)
@@ -284,7 +282,8 @@ class RLTrainer(Trainer):
         """Waits for learning to reach a point that can be saved."""
         try:
             self._learner.wait()
-            if not self._diverged:
+            if self.context.training and not self._diverged:
+                self._report(self.optimizer.finish_update())
                 self._sound.keep(self.step)
         except DivergenceError as error:
             raise self.divergence(error) from None

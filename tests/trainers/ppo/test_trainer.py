@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from tests.segments import make_segments
+from tf_trainers.errors import DivergenceError
 from tf_trainers.graph import devices
 from tf_trainers.graph.aside import StepsAside
 from tf_trainers.graph.tensorflow import v1
@@ -83,3 +84,16 @@ def test_the_critic_aside_learns_what_one_step_teaches_both(tmp_path, monkeypatc
     assert apart["critic/extrinsic_value/bias"].all()
     for name, value in apart.items():
         np.testing.assert_allclose(value, joint[name], 1e-3, 1e-4, err_msg=name)
+
+
+def test_a_critic_that_diverges_during_the_last_play_is_not_saved(tmp_path, monkeypatch, uncompiled):
+    monkeypatch.setattr(PPOTrainer, "has_slow_critic", lambda self: True)
+    settings = TrainerSettings(hyperparameters=PPOSettings(batch_size=8, buffer_size=16))
+    steps = make_segments(SPEC, [9, 9])
+    with closing(PPOTrainer("Toy", SPEC, settings, TrainerContext(tmp_path / "Toy", Mock()))) as trainer:
+        finish = trainer.optimizer.finish_update
+        trainer.absorb(steps)
+        trainer.optimizer.finish_update = lambda: finish() | {"Losses/Value Loss": np.inf}
+        with pytest.raises(DivergenceError, match="Training of Toy diverged"):
+            trainer.save_model()
+    assert not list(tmp_path.rglob("*.ckpt*"))

@@ -63,6 +63,7 @@ class PPOOptimizer(TFOptimizer):
         if critic.body is actor.body or not self.uses_plain_adam:
             descent = Descent(self.tf_optimizer_op, [*actor.variables, *critic.variables])
             return GradientSteps(session, partial(_step, descent, self._joint_loss), compiled), None
+        # One Adam serves both. The critic's steps advance only their own copy of its count.
         of_actor, of_critic = (Descent(self.tf_optimizer_op, network.variables) for network in (actor, critic))
         return (
             GradientSteps(session, partial(_step, of_actor, self._actor_loss), compiled),
@@ -88,7 +89,7 @@ class PPOOptimizer(TFOptimizer):
         gather = partial(take, rollout)
         with self.critic_aside.beside(gather, batches, wait) if self.critic_aside else nullcontext():
             stats |= self.gradient_steps(gather, batches)
-        return stats | self.finish_update() if wait else stats
+        return (stats | self.finish_update()) if wait else stats
 
     def finish_update(self) -> dict[str, float]:
         return self.critic_aside.finish() if self.critic_aside else {}
