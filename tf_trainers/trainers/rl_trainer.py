@@ -186,6 +186,8 @@ class RLTrainer(Trainer):
         try:
             if learning:
                 self._learner.submit(steps, self.step)
+            if learning and self.is_finished:  # So that the last summary has the last losses.
+                self._finish_learning()
         except DivergenceError as error:
             raise self.divergence(error) from None
         finally:
@@ -210,7 +212,7 @@ class RLTrainer(Trainer):
         if self.steps_until_update() > 0:
             return
         self._report(self.optimizer.finish_update())
-        if step - self._sound.step >= _STEPS_BETWEEN_COPIES:
+        if step - self._sound.step >= min(_STEPS_BETWEEN_COPIES, self.most_lag):
             self._sound.keep(step)  # Before the update, because these weights have shown that they can act.
         stats = dict(self.update_policy(step))
         if self.optimizer.bc_module:
@@ -281,12 +283,16 @@ class RLTrainer(Trainer):
     def _settle(self) -> None:
         """Waits for learning to reach a point that can be saved."""
         try:
-            self._learner.wait()
-            if self.context.training and not self._diverged:
-                self._report(self.optimizer.finish_update())
+            self._finish_learning()
+            if not self._diverged:
                 self._sound.keep(self.step)
         except DivergenceError as error:
             raise self.divergence(error) from None
+
+    def _finish_learning(self) -> None:
+        self._learner.wait()
+        if self.context.training and not self._diverged:
+            self._report(self.optimizer.finish_update())
 
     def write_checkpoint(self, timed: bool) -> None:
         save = self.model_saver.autosave if timed else self.model_saver.save_checkpoint

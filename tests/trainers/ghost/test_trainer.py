@@ -37,7 +37,7 @@ class Stamping(RLTrainer):
         return UnexportingSaver(trainer_settings, model_path, load)
 
     def create_optimizer(self):
-        return SimpleNamespace(bc_module=None)
+        return SimpleNamespace(finish_update=dict, bc_module=None)
 
     def steps_until_update(self):
         return 1 - self.waiting
