@@ -106,7 +106,7 @@ def test_a_trainer_learns_from_a_queue(small, tmp_path):
     assert optimizer.reward_signals["extrinsic"].evaluate_batch(batch).scaled_reward.tolist() == [0, 1, 2, 3]
     with pytest.warns(DeprecationWarning, match="tf_optimizer_op"):
         assert optimizer.tf_optimizer is optimizer.tf_optimizer_op
-    assert optimizer.core.uses_plain_adam  # Or scripts would never have actor and critic learn side by side.
+    assert optimizer.core.uses_plain_adam  # Or scripts would never have actor and critic learn apart.
     with pytest.raises(AttributeError, match=r"graph tensors.*create_optimizer_op"):
         _ = optimizer.update_batch
 

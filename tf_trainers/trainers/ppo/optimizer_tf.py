@@ -61,14 +61,24 @@ class PPOOptimizer(TFOptimizer):
         session, actor, critic, compiled = self.session, self.policy.actor, self.critic, self.policy.compiled
         # A user's optimizer may tie the gradients together, as one that clips their joint norm does.
         if critic.body is actor.body or not self.uses_plain_adam:
-            descent = Descent(self.tf_optimizer_op, [*actor.variables, *critic.variables])
-            return GradientSteps(session, partial(_step, descent, self._joint_loss), compiled), None
+            return self._create_joint_steps(), None
         # One Adam serves both. The critic's steps advance only their own copy of its count.
         of_actor, of_critic = (Descent(self.tf_optimizer_op, network.variables) for network in (actor, critic))
         return (
             GradientSteps(session, partial(_step, of_actor, self._actor_loss), compiled),
             StepsAside(session, partial(_step, of_critic, self.critic_loss), of_critic.state_names(), compiled),
         )
+
+    def _create_joint_steps(self) -> GradientSteps:
+        descent = Descent(self.tf_optimizer_op, [*self.policy.actor.variables, *self.critic.variables])
+        return GradientSteps(self.session, partial(_step, descent, self._joint_loss), self.policy.compiled)
+
+    def expect_single_steps(self) -> None:
+        """From now on actor and critic share each step. For one at a time, that is quicker than copying the critic."""
+        if self.critic_aside:
+            self.finish_update()
+            with self.session.building():
+                self.gradient_steps, self.critic_aside = self._create_joint_steps(), None
 
     def expect_new_shapes(self) -> None:
         self.unroll_critic.expect_new_shapes()

@@ -25,6 +25,7 @@ class PPOOptimizer(TFOptimizer):
         rollout = core.Rollout(steps, *(np.zeros((steps.rows, *width), np.float32) for width in widths))
         rollout.advantage[rows] = read_field(batch, "advantages")
         rollout.returns[rows] = np.stack([read_field(batch, f"{name}_returns") for name in self.reward_signals], axis=1)
+        self.core.expect_single_steps()
         stats = self.core.update(rollout, rows[None], self.policy.get_current_step())
         for signal in self.core.reward_signals.values():
             stats |= signal.update(steps, rows[None])
