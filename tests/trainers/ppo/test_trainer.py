@@ -89,11 +89,13 @@ def test_the_critic_aside_learns_what_one_step_teaches_both(tmp_path, monkeypatc
 def test_a_critic_that_diverges_during_the_last_play_is_not_saved(tmp_path, monkeypatch, uncompiled):
     monkeypatch.setattr(PPOTrainer, "has_slow_critic", lambda self: True)
     settings = TrainerSettings(hyperparameters=PPOSettings(batch_size=8, buffer_size=16))
-    steps = make_segments(SPEC, [9, 9])
+    steps, weights = make_segments(SPEC, [9, 9]), "critic/extrinsic_value/kernel"
     with closing(PPOTrainer("Toy", SPEC, settings, TrainerContext(tmp_path / "Toy", Mock()))) as trainer:
         finish = trainer.optimizer.finish_update
+        sound = trainer.policy.session.read([weights])[weights]
         trainer.absorb(steps)
+        assert trainer.policy.session.read([weights])[weights].tolist() != sound.tolist()
         trainer.optimizer.finish_update = lambda: finish() | {"Losses/Value Loss": np.inf}
         with pytest.raises(DivergenceError, match="Training of Toy diverged"):
             trainer.save_model()
-    assert not list(tmp_path.rglob("*.ckpt*"))
+    np.testing.assert_array_equal(v1.train.load_variable(str(tmp_path / "Toy" / "Toy-18.ckpt"), weights), sound)
