@@ -13,7 +13,7 @@ def towards(offset: np.ndarray) -> np.ndarray:
 
 
 class Grid(Game):
-    """Walk to a goal seen through a camera; walls are masked. Perfect play scores 0.97."""
+    """Walk to a goal seen through a camera; walls are masked. Perfect play scores 0.98."""
 
     name, size, shapes, branches, horizon = "Grid", 9, ((64, 84, 3),), (5,), 100
 
