@@ -1,5 +1,5 @@
-# Each target sets up .venv first if it has to. To choose the interpreter: make PYTHON=python3.12 demo
-PYTHON ?= python3
+# Each target sets up .venv first if it has to. To choose the interpreter: make PYTHON=/path/to/python demo
+PYTHON ?= $(if $(filter Windows_NT,$(OS)),py -,python)$(shell cat .python-version)
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
 # An editable install maps each top-level package, so a new one needs another install.

@@ -1,5 +1,6 @@
 """Whole runs: their output, their repeatability, and how they stop and go on."""
 
+import inspect
 import json
 import re
 
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 import yaml
 
+import tf_trainers
 from tf_trainers.errors import CheckpointError, DivergenceError, ExportError
 from tf_trainers.saving import model_saver
 from tf_trainers.saving.loading import open_checkpoint
@@ -145,3 +147,7 @@ def test_a_failed_export_is_loud_and_loses_no_checkpoint(play, tmp_path, monkeyp
         play("pick", changes=SMALL | {"checkpoint_interval": 800})
     assert "[ERROR] The converter broke." in capsys.readouterr().out
     assert [stem.step for stem in stems_in(tmp_path / "results/run/Pick")] == [800, 1600]
+
+
+def test_the_signature_of_train_can_be_read_although_its_classes_load_later():
+    assert "trainer_classes" in inspect.signature(tf_trainers.train).parameters

@@ -1,7 +1,5 @@
 """From a saved run of any era to a model that one Unity package loads, with no game and no config."""
 
-from __future__ import annotations
-
 import filecmp
 import logging
 from collections.abc import Sequence

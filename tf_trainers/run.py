@@ -1,5 +1,7 @@
 """One run from start to end: claim its folder, start the games, train, and save whatever happens."""
 
+from __future__ import annotations  # Or `inspect.signature(train)` would look up classes that load only later.
+
 import copy
 import logging
 import os
@@ -47,10 +49,10 @@ def train(
     config: RunOptions | dict[str, Any] | Path | str | None = None,
     *,
     games: GamesFactory = unity_games,
-    trainer_classes: "Mapping[str, type[RLTrainer]] | None" = None,
+    trainer_classes: Mapping[str, type[RLTrainer]] | None = None,
     stats_writers: Sequence[StatsWriter] = (),
     folder_class: type[RunFolder] = RunFolder,
-    controller_class: "Callable[..., controller.TrainerController] | None" = None,
+    controller_class: Callable[..., controller.TrainerController] | None = None,
     rank: int | None = None,
     **flags: Any,
 ) -> dict[str, BehaviorResult]:

@@ -86,7 +86,7 @@ class BehaviorId(NamedTuple):
     team: int = 0
 
     @classmethod
-    def parse(cls, text: str) -> "BehaviorId":
+    def parse(cls, text: str) -> BehaviorId:
         """Splits `Name?team=1` at the final suffix only, since a name may hold any character."""
         parts = re.fullmatch(r"(.*)\?team=(-?\d+)", text, re.DOTALL)
         return cls(parts[1], int(parts[2])) if parts else cls(text)

@@ -79,15 +79,15 @@ class ActionSpec(NamedTuple):
         return f"Continuous: {self.continuous_size}, Discrete: {self.discrete_branches}"
 
     @staticmethod
-    def create_continuous(continuous_size: int) -> "ActionSpec":
+    def create_continuous(continuous_size: int) -> ActionSpec:
         return ActionSpec(continuous_size, ())
 
     @staticmethod
-    def create_discrete(discrete_branches: Sequence[int]) -> "ActionSpec":
+    def create_discrete(discrete_branches: Sequence[int]) -> ActionSpec:
         return ActionSpec(0, tuple(discrete_branches))
 
     @staticmethod
-    def create_hybrid(continuous_size: int, discrete_branches: Sequence[int]) -> "ActionSpec":
+    def create_hybrid(continuous_size: int, discrete_branches: Sequence[int]) -> ActionSpec:
         return ActionSpec(continuous_size, tuple(discrete_branches))
 
     @property
@@ -106,7 +106,7 @@ class ActionSpec(NamedTuple):
     def random_action(self, n_agents: int) -> ActionTuple:
         """Draws from NumPy's global generator in the original's order, so a seeded script gets the same actions."""
         continuous = np.random.uniform(-1, 1, (n_agents, self.continuous_size))
-        choices = [np.random.randint(0, size, n_agents, np.int32) for size in self.discrete_branches]
+        choices = [np.random.randint(0, size, n_agents, dtype=np.int32) for size in self.discrete_branches]
         return ActionTuple(continuous, np.column_stack(choices) if choices else None)
 
     def _validate_action(self, actions: Any, n_agents: int, name: str) -> ActionTuple:
@@ -155,7 +155,7 @@ class BehaviorSpec(_BehaviorFields):
         *,
         observation_shapes: Any = None,
         action_type: ActionType | None = None,
-    ) -> "BehaviorSpec":
+    ) -> BehaviorSpec:
         actions = action_type or action_spec
         if actions is ActionType.CONTINUOUS:
             actions = ActionSpec.create_continuous(action_shape)

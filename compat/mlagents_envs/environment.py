@@ -1,5 +1,7 @@
 """A Unity game of any protocol, behind the steps API (0.16 on) and the agent-group API (0.13 to 0.15)."""
 
+from __future__ import annotations  # Or reading a signature would look up `Play`, which loads only later.
+
 import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -110,7 +112,7 @@ class UnityEnvironment(BaseEnv):
         """After this, `set_actions` takes a row for each agent here, finished or not."""
         return self._play.team(agent_group).batched()
 
-    def _open_play(self) -> "Play":
+    def _open_play(self) -> Play:
         if not self._loaded:
             raise UnityEnvironmentException("This environment has been closed.")
         return self._play

@@ -7,11 +7,9 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping
 from importlib.machinery import ModuleSpec
 from types import ModuleType
-from typing import Any, TypeVar
+from typing import Any
 
 from tf_trainers.renames import BASE_CLASSES, MOVED_MODULES, REMOVED, RENAMED_KEYWORDS, RENAMED_MEMBERS
-
-_Named = TypeVar("_Named", bound=Callable[..., Any])
 
 
 def warn_renamed(old: str, new: str, stacklevel: int = 3) -> None:
@@ -19,7 +17,7 @@ def warn_renamed(old: str, new: str, stacklevel: int = 3) -> None:
     warnings.warn(f"{old} is now {new}.", DeprecationWarning, stacklevel=stacklevel)
 
 
-def with_old_names(target: _Named) -> _Named:
+def with_old_names[Named: Callable[..., Any]](target: Named) -> Named:
     """Gives a function its old keywords, or a class its old attributes and the old keywords of its methods."""
     if not isinstance(target, type):
         return _with_keywords(target, RENAMED_KEYWORDS[target.__name__])

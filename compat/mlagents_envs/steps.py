@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mlagents_envs.behavior_spec import BehaviorSpec
 from mlagents_envs.old_names import with_old_names
 
-_Step = TypeVar("_Step")
 Arrays = list[np.ndarray]
 
 
@@ -41,7 +40,7 @@ class StepResult(NamedTuple):
     action_mask: Arrays | None
 
 
-class _Columns(Mapping[int, _Step]):
+class _Columns[Step](Mapping[int, Step]):
     """A mapping from an agent's id to its row, as a named tuple whose fields are this object's columns."""
 
     _row_type: Any
@@ -60,7 +59,7 @@ class _Columns(Mapping[int, _Step]):
     def __contains__(self, agent_id: object) -> bool:
         return agent_id in self.agent_id_to_index
 
-    def __getitem__(self, agent_id: int) -> _Step:
+    def __getitem__(self, agent_id: int) -> Step:
         if agent_id not in self:
             raise KeyError(f"Agent {agent_id} is not in these {type(self).__name__}.")
         row, cells = self.agent_id_to_index[agent_id], []
@@ -91,7 +90,7 @@ class DecisionSteps(_Columns[DecisionStep]):
         self.group_id, self.group_reward = _group_columns(len(agent_id), group_id, group_reward)
 
     @staticmethod
-    def empty(spec: BehaviorSpec) -> "DecisionSteps":
+    def empty(spec: BehaviorSpec) -> DecisionSteps:
         return DecisionSteps(_no_obs(spec), np.zeros(0, np.float32), np.zeros(0, np.int32), None)
 
 
@@ -114,7 +113,7 @@ class TerminalSteps(_Columns[TerminalStep]):
         self.group_id, self.group_reward = _group_columns(len(agent_id), group_id, group_reward)
 
     @staticmethod
-    def empty(spec: BehaviorSpec) -> "TerminalSteps":
+    def empty(spec: BehaviorSpec) -> TerminalSteps:
         return TerminalSteps(_no_obs(spec), np.zeros(0, np.float32), np.zeros(0, bool), np.zeros(0, np.int32))
 
 
@@ -136,7 +135,7 @@ class BatchedStepResult(_Columns[StepResult]):
         self.agent_id, self.action_mask = agent_id, action_mask
 
     @staticmethod
-    def empty(spec: BehaviorSpec) -> "BatchedStepResult":
+    def empty(spec: BehaviorSpec) -> BatchedStepResult:
         flags = np.zeros(0, bool)
         return BatchedStepResult(_no_obs(spec), np.zeros(0, np.float32), flags, flags, np.zeros(0, np.int32), None)
 

@@ -14,18 +14,18 @@ TIMER_FORMAT_VERSION = "0.1.0"
 
 @dataclass
 class TimerNode:
-    children: dict[str, "TimerNode"] = field(default_factory=dict)
+    children: dict[str, TimerNode] = field(default_factory=dict)
     total: float = 0.0
     count: int = 0
     is_parallel: bool = False
 
-    def get_child(self, name: str) -> "TimerNode":
+    def get_child(self, name: str) -> TimerNode:
         return self.children.get(name) or self.children.setdefault(name, TimerNode())
 
     def add_time(self, elapsed: float) -> None:
         self.total, self.count = self.total + elapsed, self.count + 1
 
-    def merge(self, other: "TimerNode", root_name: str | None = None, is_parallel: bool = True) -> None:
+    def merge(self, other: TimerNode, root_name: str | None = None, is_parallel: bool = True) -> None:
         """Adds `other` to this node or, with `root_name`, to that child."""
         into = self.get_child(root_name) if root_name else self
         into.total, into.count = into.total + other.total, into.count + other.count
@@ -48,7 +48,7 @@ class GaugeNode:
     def update(self, new_value: float) -> None:
         self.merge(GaugeNode(new_value))
 
-    def merge(self, other: "GaugeNode") -> None:
+    def merge(self, other: GaugeNode) -> None:
         if other._set_at >= self._set_at:
             self.value, self._set_at = other.value, other._set_at
         self.min_value, self.max_value = min(self.min_value, other.min_value), max(self.max_value, other.max_value)

@@ -43,7 +43,7 @@ class StepsView:
         self._no_endings = TerminalSteps.empty(self.spec)
 
     @classmethod
-    def of_game(cls, reader: RecordReader, era: Era, image_layout: str | None = None) -> "StepsView":
+    def of_game(cls, reader: RecordReader, era: Era, image_layout: str | None = None) -> StepsView:
         """Images are laid out as `image_layout` says, or else as the game declares them."""
         channels_first, properties = [], []
         for sensor in reader.sensors:

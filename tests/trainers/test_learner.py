@@ -61,7 +61,9 @@ def actions_while_learning(trainer):
 def test_a_run_on_two_devices_is_the_run_on_one_and_its_checkpoint_moves(tmp_path, caplog, monkeypatch):
     monkeypatch.setattr("tf_trainers.saving.model_saver.TFModelSaver.export", Mock())
     with trainer_on(Placement(), tmp_path / "one") as one, trainer_on(Placement(CPU, GPU), tmp_path / "two") as two:
-        np.testing.assert_equal(actions_while_learning(two), actions_while_learning(one))
+        found, expected = (tf.nest.flatten(actions_while_learning(trainer)) for trainer in (two, one))
+        for column, reference in zip(found, expected, strict=True):  # Each pads its batches to sizes of its own.
+            np.testing.assert_allclose(column, reference, rtol=1e-6, atol=1e-7)
         assert homes(two.policy.session) == {"CPU:1"}
         with closing(two.policy.clone()) as clone:
             assert homes(clone.session) == {"CPU:0"}

@@ -2,13 +2,13 @@
 
 import argparse
 from collections.abc import Sequence
+from enum import StrEnum
 from typing import Any
 
 import attrs
 
 from tf_trainers import __version__
 from tf_trainers.settings import RunOptions
-from tf_trainers.settings.fields import TextEnum
 from tf_trainers.settings.loading import FIRST_PORT, flag_fields
 
 _GROUPS = {
@@ -53,12 +53,12 @@ def make_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def add_flag(group: argparse._ArgumentGroup, field: "attrs.Attribute[Any]") -> None:
+def add_flag(group: argparse._ArgumentGroup, field: attrs.Attribute[Any]) -> None:
     name = field.metadata["flag"] or "--" + field.name.replace("_", "-")
     group.add_argument(name, dest=field.name, **_describe(field))
 
 
-def _describe(field: "attrs.Attribute[Any]") -> dict[str, Any]:
+def _describe(field: attrs.Attribute[Any]) -> dict[str, Any]:
     """The arguments of `add_argument` for a field."""
     meaning, default = field.metadata["help"], field.default
     if default is False:
@@ -68,7 +68,7 @@ def _describe(field: "attrs.Attribute[Any]") -> dict[str, Any]:
     if field.type == list[str] | None:
         return {"nargs": argparse.REMAINDER, "help": meaning}
     described: dict[str, Any] = {"help": meaning if default is None else f"{meaning} Default: {default}."}
-    if isinstance(default, TextEnum):
+    if isinstance(default, StrEnum):
         return described | {"metavar": "|".join(type(default))}
     if field.type in (int, float, int | None):
         return described | {"metavar": "N"}

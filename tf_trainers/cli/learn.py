@@ -16,7 +16,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     with errors_reported() as reporting:
         try:
             options = parse_command_line(argv)
-        except (UserError, OSError):
+        except UserError, OSError:
             if "--distributed" not in (sys.argv if argv is None else argv):
                 raise
             from tf_trainers.distributed.ranks import linked

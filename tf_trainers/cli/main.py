@@ -12,7 +12,7 @@ _COMMANDS = [demo, export, evaluate, inspect, doctor]
 
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(
-        prog="tf-trainers", description="Tools around training. To train, use mlagents-learn."
+        suggest_on_error=True, prog="tf-trainers", description="Tools around training. To train, use mlagents-learn."
     )
     parser.add_argument("--version", action="version", version=f"tf-trainers {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")

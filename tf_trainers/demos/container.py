@@ -94,7 +94,7 @@ class Container:
                 return at, at + size
         return at, len(self._data) + 1
 
-    def _find_records(self, at: int, end: int, expected: int) -> "array[int]":
+    def _find_records(self, at: int, end: int, expected: int) -> array[int]:
         if not 0 <= expected <= limits.RECORDS:
             raise ValueError(f"it declares {expected:,} records, and the limit is {limits.RECORDS:,}")
         bounds = array("q", [at])

@@ -42,6 +42,6 @@ def as_table(evaluation: Evaluation) -> str:
         numbers = ["-" if values[key] is None else f"{values[key]:.3f}" for key in keys]
         rows.append([score.team.name, str(score.team.team), str(len(score.rewards)), *numbers])
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    lines = ["  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows]
+    lines = ["  ".join([name.ljust(first), *map(str.rjust, cells, widths, strict=True)]) for name, *cells in rows]
     sources = dict.fromkeys(f"{score.team.name} was played by {score.source}" for score in scores)
     return "\n".join([*lines, "", *sources, f"Seed {evaluation.seed}"])

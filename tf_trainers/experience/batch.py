@@ -15,7 +15,7 @@ class Agents(NamedTuple):
     records: Records
 
     @classmethod
-    def pool(cls, by_game: Sequence[tuple[int, Records | None]]) -> "Agents | None":
+    def pool(cls, by_game: Sequence[tuple[int, Records | None]]) -> Agents | None:
         parts = [cls(agent_keys(game, records.agent_id), records) for game, records in by_game if records is not None]
         return concatenate(parts) if parts else None
 

@@ -16,14 +16,14 @@ class Experience(NamedTuple):
     critic_memory: Column  # [N, size] float32, going into each row
 
     @classmethod
-    def zeros(cls, spec: BehaviorSpec, rows: int, actor_memory: int = 0, critic_memory: int = 0) -> "Experience":
+    def zeros(cls, spec: BehaviorSpec, rows: int, actor_memory: int = 0, critic_memory: int = 0) -> Experience:
         return cls(Steps.zeros(spec, rows, actor_memory), np.zeros((rows, critic_memory), np.float32))
 
-    def resized(self, rows: int) -> "Experience":
+    def resized(self, rows: int) -> Experience:
         """Blank columns of the same kinds."""
         return map_columns(lambda column: np.zeros((rows, *column.shape[1:]), column.dtype), self)
 
-    def part(self, rows: slice) -> "Experience":
+    def part(self, rows: slice) -> Experience:
         """A view, where `take` would copy."""
         return map_columns(lambda column: column[rows], self)
 

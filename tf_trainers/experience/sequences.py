@@ -12,7 +12,7 @@ class Sequences(NamedTuple):
     closing: np.ndarray  # [W] the closing row of its segment
 
     @classmethod
-    def cut(cls, steps: Steps, length: int) -> "Sequences":
+    def cut(cls, steps: Steps, length: int) -> Sequences:
         first, closing = steps.segments()
         segment = np.repeat(np.arange(len(first)), closing - first + 1)
         start = np.flatnonzero(steps.acted & ((np.arange(steps.rows) - first[segment]) % length == 0))

@@ -1,12 +1,8 @@
 """An agent is a row number: its state lives in arrays, at the slot that it was given on arrival."""
 
-from typing import TypeVar
-
 import numpy as np
 
 _ID_BITS = 32
-
-Keys = TypeVar("Keys", int, np.ndarray)
 
 
 def agent_keys(game: int | np.ndarray, agent_id: np.ndarray) -> np.ndarray:
@@ -14,7 +10,7 @@ def agent_keys(game: int | np.ndarray, agent_id: np.ndarray) -> np.ndarray:
     return agent_id.astype(np.uint32) + (np.int64(game) << _ID_BITS)
 
 
-def game_of(key: Keys) -> Keys:
+def game_of[Keys: (int, np.ndarray)](key: Keys) -> Keys:
     return key >> _ID_BITS
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from enum import IntEnum
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -35,7 +35,7 @@ class Mates(NamedTuple):
     over: Column  # [N] bool, on a closing row: the whole group's episode truly ended
 
     @classmethod
-    def zeros(cls, spec: BehaviorSpec, rows: int, width: int) -> "Mates":
+    def zeros(cls, spec: BehaviorSpec, rows: int, width: int) -> Mates:
         own = Steps.zeros(spec, rows)
         each = map_columns(lambda column: column[:, None], (own.obs, own.unsquashed, own.discrete, own.acted))
         return cls(*each, own.reward, own.done, own.done.copy()).widened(width)
@@ -44,7 +44,7 @@ class Mates(NamedTuple):
     def width(self) -> int:
         return self.present.shape[1]
 
-    def widened(self, width: int) -> "Mates":
+    def widened(self, width: int) -> Mates:
         def pad(column: np.ndarray) -> np.ndarray:
             if column.ndim == 1:
                 return column
@@ -76,7 +76,7 @@ class Steps(NamedTuple):
     mates: Any = ()  # `Mates` for a trainer of groups, and otherwise no columns at all
 
     @classmethod
-    def zeros(cls, spec: BehaviorSpec, rows: int, memory_size: int = 0, mates: int = 0) -> "Steps":
+    def zeros(cls, spec: BehaviorSpec, rows: int, memory_size: int = 0, mates: int = 0) -> Steps:
         def column(dtype: type, *shape: int) -> np.ndarray:
             return np.zeros((rows, *shape), dtype)
 
@@ -108,7 +108,7 @@ class Steps(NamedTuple):
         map_columns(lambda column: sizes.append(column.nbytes), self)
         return sum(sizes)
 
-    def take(self, rows: np.ndarray) -> "Steps":
+    def take(self, rows: np.ndarray) -> Steps:
         return take(self, rows)
 
     def next_obs(self, rows: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -124,10 +124,7 @@ class Steps(NamedTuple):
         return np.append(0, closing + 1)[:-1], closing
 
 
-Columns = TypeVar("Columns")
-
-
-def map_columns(function: Callable[..., Any], first: Columns, *others: Columns) -> Columns:
+def map_columns[Columns](function: Callable[..., Any], first: Columns, *others: Columns) -> Columns:
     """Applies `function` to each column, or to matching columns, of tuples that may be named and nested."""
     if not isinstance(first, tuple):
         return function(first, *others)
@@ -136,11 +133,11 @@ def map_columns(function: Callable[..., Any], first: Columns, *others: Columns) 
     return rebuild(mapped)
 
 
-def take(columns: Columns, rows: np.ndarray) -> Columns:
+def take[Columns](columns: Columns, rows: np.ndarray) -> Columns:
     return map_columns(lambda column: column.take(rows, axis=0), columns)
 
 
-def concatenate(parts: Sequence[Columns]) -> Columns:
+def concatenate[Columns](parts: Sequence[Columns]) -> Columns:
     return parts[0] if len(parts) == 1 else map_columns(lambda *columns: np.concatenate(columns), *parts)
 
 
@@ -157,5 +154,5 @@ def drain(parts: list[Steps]) -> Steps:
     return whole
 
 
-def put(target: Columns, rows: np.ndarray | slice, source: Columns) -> None:
+def put[Columns](target: Columns, rows: np.ndarray | slice, source: Columns) -> None:
     map_columns(lambda column, values: column.__setitem__(rows, values), target, source)

@@ -1,7 +1,7 @@
 """The body of every network: an encoder per input, a join, a trunk and memory. Any stage may be empty."""
 
 from collections.abc import Sequence
-from enum import Enum
+from enum import StrEnum
 
 import attrs
 import numpy as np
@@ -17,7 +17,7 @@ from tf_trainers.settings import ConditioningType, EncoderType, NetworkSettings
 from tf_trainers.specs import BehaviorSpec, SensorKind, SensorSpec
 
 
-class Activation(str, Enum):
+class Activation(StrEnum):
     SWISH = "swish"
     TANH = "tanh"
 
@@ -41,7 +41,7 @@ class BodyPlan:
     hypernetwork: bool = False  # Whether the goal sensors compute the kernel of the trunk's last layer.
 
     @classmethod
-    def from_settings(cls, settings: NetworkSettings, spec: BehaviorSpec) -> "BodyPlan":
+    def from_settings(cls, settings: NetworkSettings, spec: BehaviorSpec) -> BodyPlan:
         cameras = sum(sensor.kind == SensorKind.IMAGE for sensor in spec.sensors)
         has_vector = any(sensor.kind == SensorKind.VECTOR and sensor.shape[0] for sensor in spec.sensors)
         has_entities = any(sensor.kind == SensorKind.ENTITIES for sensor in spec.sensors)

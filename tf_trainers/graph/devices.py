@@ -29,14 +29,14 @@ class Placement(NamedTuple):
     splits_operations: bool = True  # Over the CPU's cores. If not, learning splits its minibatches instead.
 
     @classmethod
-    def unmeasured(cls, setting: str | None) -> "Placement":
+    def unmeasured(cls, setting: str | None) -> Placement:
         """For a policy whose work is not known. It leaves the CPU only when told to."""
         device = (demands_gpu(setting) and claim_gpu(setting)) or CPU
         return cls(device, device)
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def demands_gpu(setting: str | None) -> bool:

@@ -46,7 +46,7 @@ class Weights:
     for_onnx: bool = False  # The same function, in the form that Unity's importers need.
     blank: bool = False  # Their values will be loaded, so none is drawn.
 
-    def __truediv__(self, name: str) -> "Weights":
+    def __truediv__(self, name: str) -> Weights:
         return replace(self, prefix=f"{self.prefix}{name}/")
 
     def get(self, name: str, shape: tuple[int, ...], initializer: Initializer) -> tf.Variable:

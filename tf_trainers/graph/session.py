@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from copy import copy
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,9 +15,6 @@ from tf_trainers.graph.tensorflow import tf, v1
 from tf_trainers.graph.values import Copies, Values
 
 logger = logging.getLogger(__name__)
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 class Loan(NamedTuple):
@@ -119,7 +116,7 @@ class Session(Values):
                 super().write(loan.give_back())
                 self.loan = None
 
-    def watch(self, names: Sequence[str]) -> "Changes":
+    def watch(self, names: Sequence[str]) -> Changes:
         """For keeping a copy of these variables up to date from now on."""
         self._watchers.append(changes := Changes(self, names))
         return changes
@@ -128,7 +125,7 @@ class Session(Values):
         for changes in self._watchers:
             changes.note(names)
 
-    def side_by_side(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    def side_by_side[Item, Result](self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """Does `work` on two items at a time, which gains because a call into the graph lets go of the GIL."""
         if len(items) == 1:
             return [work(items[0])]

@@ -64,7 +64,7 @@ class Values:
 
             # Private, but it saves about 150 µs of Python per call, which `Session.make_callable` does not.
             prepare = self.tf_session._make_callable_from_options
-        except (ImportError, AttributeError):
+        except ImportError, AttributeError:
             wanted = [list(fetches), list(targets)]
             return lambda *arrays: v1.Session.run(self.tf_session, wanted, dict(zip(feeds, arrays, strict=True)))[0]
         options = CallableOptions(

@@ -51,7 +51,7 @@ class Spaces:
         try:
             continuous, discrete = np.asarray(parts[0], np.float32), np.asarray(parts[1], np.int32)
             return Actions(_rows(continuous, agents, size), _rows(discrete, agents, len(branches)))
-        except (TypeError, ValueError, IndexError):
+        except TypeError, ValueError, IndexError:
             each = f", for each of {agents} agents" if agents > 1 else ""
             raise ValueError(f"The action does not fit {self.new_action_space()}{each}.") from None
 

@@ -1,6 +1,6 @@
 """All that the weights do not say about a policy's networks. A checkpoint stores it."""
 
-from enum import Enum
+from enum import StrEnum
 
 import attrs
 
@@ -10,7 +10,7 @@ from tf_trainers.settings import EncoderType, NetworkSettings
 from tf_trainers.specs import BehaviorSpec, SensorKind
 
 
-class Squash(str, Enum):
+class Squash(StrEnum):
     """How a Gaussian draw becomes an action between -1 and 1."""
 
     CLIP = "clip"
@@ -33,7 +33,7 @@ class Architecture:
     signals: dict[str, BodyPlan] = attrs.field(factory=dict, hash=False)
 
     @classmethod
-    def from_settings(cls, settings: NetworkSettings, spec: BehaviorSpec) -> "Architecture":
+    def from_settings(cls, settings: NetworkSettings, spec: BehaviorSpec) -> Architecture:
         if not any(all(sensor.shape) for sensor in spec.sensors):
             raise GameError("The behavior has no observations. Give its agents a sensor or a vector observation.")
         if not (spec.actions.continuous or spec.actions.branches):

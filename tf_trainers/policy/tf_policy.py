@@ -92,11 +92,11 @@ class TFPolicy(Policy):
     def load_weights(self, weights: Mapping[str, np.ndarray]) -> None:
         self.session.write(weights)
 
-    def clone(self) -> "TFPolicy":
+    def clone(self) -> TFPolicy:
         """The same actor in a session of its own on the device that acts, which learning leaves alone."""
         return self._twin(int(self.spawn_rng().integers(2**31)))
 
-    def _twin(self, seed: int) -> "TFPolicy":
+    def _twin(self, seed: int) -> TFPolicy:
         device = self.placement.acting
         twin = TFPolicy(self.architecture, seed, self.deterministic, Placement(device, device))
         twin.load_weights(self.get_weights())

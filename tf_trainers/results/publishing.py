@@ -60,7 +60,7 @@ def _claim(places: list[Path], record: Path) -> None:
     """Moves aside what other runs left in `places`. The record lets a resumed run know its own."""
     try:
         claimed = set(json.loads(record.read_bytes())["places"])
-    except (FileNotFoundError, ValueError, LookupError, TypeError):
+    except FileNotFoundError, ValueError, LookupError, TypeError:
         claimed = set()
     for place in places:
         if not any(Path(os.path.abspath(place)).is_relative_to(own) for own in claimed):

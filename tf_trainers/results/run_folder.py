@@ -45,7 +45,7 @@ class RunFolder:
         self._names: dict[str, str] = {}  # The first behavior to use each file name, ignoring letter case.
         self._held = ExitStack()
 
-    def __enter__(self) -> "RunFolder":
+    def __enter__(self) -> RunFolder:
         try:
             with ExitStack() as held:
                 if not self.inference:

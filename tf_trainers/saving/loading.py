@@ -71,7 +71,7 @@ def _first_whole(readers: Sequence[Callable[[], Checkpoint | None]], folder: Pat
     for read in readers:
         try:
             checkpoint = read()
-        except (NewerFormatError, UnclearCheckpointError):
+        except NewerFormatError, UnclearCheckpointError:
             raise
         except CheckpointError as error:
             damage.append(error)

@@ -1,37 +1,38 @@
 """How one behavior is trained. Classes and fields are named as in the YAML and in the original trainer."""
 
+from enum import StrEnum
 from typing import Any, ClassVar
 
 from attrs import Factory, define, field
 
 from tf_trainers.errors import ConfigError
-from tf_trainers.settings.fields import FRACTION, NOT_NEGATIVE, POSITIVE, TextEnum
+from tf_trainers.settings.fields import FRACTION, NOT_NEGATIVE, POSITIVE
 from tf_trainers.settings.plain import Exportable
 
 SIGNAL_WIDTH = 64
 
 
-class TrainerType(TextEnum):
+class TrainerType(StrEnum):
     PPO = "ppo"
     SAC = "sac"
     POCA = "poca"
 
-    def to_settings(self) -> "type[PPOSettings | SACSettings]":
+    def to_settings(self) -> type[PPOSettings | SACSettings]:
         return SACSettings if self is TrainerType.SAC else PPOSettings
 
 
-class RewardSignalType(TextEnum):
+class RewardSignalType(StrEnum):
     EXTRINSIC = "extrinsic"
     GAIL = "gail"
     CURIOSITY = "curiosity"
     RND = "rnd"
 
-    def to_settings(self) -> "type[RewardSignalSettings]":
+    def to_settings(self) -> type[RewardSignalSettings]:
         intrinsic = {"gail": GAILSettings, "curiosity": CuriositySettings, "rnd": RNDSettings}
         return intrinsic.get(self.value, RewardSignalSettings)
 
 
-class EncoderType(TextEnum):
+class EncoderType(StrEnum):
     SIMPLE = "simple"
     NATURE_CNN = "nature_cnn"
     RESNET = "resnet"
@@ -39,12 +40,12 @@ class EncoderType(TextEnum):
     FULLY_CONNECTED = "fully_connected"
 
 
-class ScheduleType(TextEnum):
+class ScheduleType(StrEnum):
     CONSTANT = "constant"
     LINEAR = "linear"
 
 
-class ConditioningType(TextEnum):
+class ConditioningType(StrEnum):
     HYPER = "hyper"
     NONE = "none"
 

@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 
 
 def settings_for(
-    options: RunOptions, behavior_name: str, info: "GameInfo", actions: "ActionSpec", agents: int
+    options: RunOptions, behavior_name: str, info: GameInfo, actions: ActionSpec, agents: int
 ) -> TrainerSettings:
     """A fresh copy, checked again since a script may have changed it. `agents` is the count in one game."""
     agents = max(agents, 1)

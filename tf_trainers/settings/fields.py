@@ -1,19 +1,11 @@
 """The kinds of field that settings are made of."""
 
 import math
-from enum import Enum
 from typing import Any
 
 import attrs
 
 from tf_trainers.errors import ConfigError
-
-
-class TextEnum(str, Enum):
-    """An enum whose members compare, hash and print as their text."""
-
-    def __str__(self) -> str:
-        return str(self.value)
 
 
 class Range:
@@ -22,7 +14,7 @@ class Range:
     def __init__(self, low: float, high: float = math.inf, *, above: bool = False) -> None:
         self.low, self.high, self.above = low, high, above
 
-    def __call__(self, _settings: object, field: "attrs.Attribute[Any]", value: float | None) -> None:
+    def __call__(self, _settings: object, field: attrs.Attribute[Any], value: float | None) -> None:
         if value is not None and (not self.low <= value <= self.high or (self.above and value == self.low)):
             raise ConfigError(f"{field.name} is {value}, but must be {self}.")
 

@@ -30,7 +30,7 @@ _WATCHING = {"time_scale": 1.0, "width": 1280, "height": 720, "target_frame_rate
 _INDIRECT = {"cpu": bool, "worker_id": int, "lesson": int, "torch": bool, "tensorflow": bool, "multi_gpu": bool}
 
 
-def flag_fields() -> Iterator[tuple[str | None, "attrs.Attribute[Any]"]]:
+def flag_fields() -> Iterator[tuple[str | None, attrs.Attribute[Any]]]:
     """Each field that has a flag, after the name of its section; None is the top level."""
     for field in attrs.fields(RunOptions):
         if "help" in field.metadata:

@@ -6,6 +6,7 @@ import random
 import re
 from argparse import Namespace
 from collections import defaultdict
+from enum import StrEnum
 from pathlib import Path, PureWindowsPath
 
 from attrs import define, field
@@ -13,12 +14,12 @@ from attrs import define, field
 from tf_trainers.errors import ConfigError
 from tf_trainers.file_names import LOGS
 from tf_trainers.settings.behavior import TrainerSettings
-from tf_trainers.settings.fields import NOT_NEGATIVE, POSITIVE, Range, TextEnum, flag
+from tf_trainers.settings.fields import NOT_NEGATIVE, POSITIVE, Range, flag
 from tf_trainers.settings.parameters import EnvironmentParameterSettings
 from tf_trainers.settings.plain import Data, Exportable
 
 
-class ImageFloatOrder(TextEnum):
+class ImageFloatOrder(StrEnum):
     AUTO = "auto"
     HWC = "hwc"
     CHW = "chw"
@@ -138,14 +139,14 @@ class RunOptions(Exportable):
         return self.flat_config is not None
 
     @staticmethod
-    def from_dict(options_dict: Data) -> "RunOptions":
+    def from_dict(options_dict: Data) -> RunOptions:
         """From the contents of a config file of any era."""
         from tf_trainers.settings.loading import build_options  # Loading is built on these classes.
 
         return build_options(options_dict, {})
 
     @staticmethod
-    def from_argparse(args: Namespace) -> "RunOptions":
+    def from_argparse(args: Namespace) -> RunOptions:
         """From a namespace that holds the flags that were typed, and no others."""
         from tf_trainers.settings.loading import group_flags, load_options
 

@@ -54,7 +54,7 @@ def _parse_json(content: bytes, path: Path) -> Any:
         raise ConfigError(f"{path}, line {error.lineno}: not valid JSON: {error.msg} (column {error.colno}).") from None
     except UnicodeDecodeError:
         raise
-    except (RecursionError, ValueError):
+    except RecursionError, ValueError:
         raise ConfigError(f"{path} is nested too deeply, or holds too long a number, for a config.") from None
 
 
@@ -128,7 +128,7 @@ class _YamlReader(yaml.SafeLoader):
         if node.tag.endswith((":null", ":bool", ":int", ":float")) and not _STAYS_TEXT.fullmatch(node.value):
             try:
                 return self.construct_object(node)
-            except (ValueError, LookupError, yaml.YAMLError):
+            except ValueError, LookupError, yaml.YAMLError:
                 pass
         return node.value
 

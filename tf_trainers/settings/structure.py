@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Iterable
-from typing import Any, TypeVar, get_args, get_origin
+from enum import StrEnum
+from typing import Any, get_args, get_origin
 
 import attrs
 import cattrs
@@ -22,7 +23,6 @@ from tf_trainers.settings.behavior import (
     TrainerSettings,
     TrainerType,
 )
-from tf_trainers.settings.fields import TextEnum
 from tf_trainers.settings.options import RunOptions
 from tf_trainers.settings.parameters import (
     CompletionCriteriaSettings,
@@ -34,8 +34,6 @@ from tf_trainers.settings.parameters import (
 from tf_trainers.settings.places import own_key, suggestion, under, warn_at
 from tf_trainers.settings.plain import Data
 from tf_trainers.settings.values import as_bool, as_choice, as_float, as_int, as_list, as_parameter, as_section, as_text
-
-T = TypeVar("T")
 
 # The original skipped unknown keys in these sections, so files that work have some.
 _LENIENT = (NetworkSettings, MemorySettings, SelfPlaySettings, BehavioralCloningSettings, CompletionCriteriaSettings)
@@ -56,7 +54,7 @@ _SCALARS: dict[type, Any] = {bool: as_bool, int: as_int, float: as_float, str: a
 _SAMPLERS = {kind.sampler_type: kind for kind in get_args(Sampler)}
 
 
-def structure(value: object, kind: type[T]) -> T:
+def structure[T](value: object, kind: type[T]) -> T:
     return _converter.structure(value, kind)
 
 
@@ -80,7 +78,7 @@ def _unknown(key: str, known: Iterable[str]) -> str:
     return f" It belongs {homes[0]}." if homes else suggestion(key, known) or f" The keys here are {', '.join(known)}."
 
 
-def _settings(value: object, cls: type[T], **ready: Any) -> T:
+def _settings[T](value: object, cls: type[T], **ready: Any) -> T:
     """`ready` holds the fields that the caller has structured itself."""
     if isinstance(value, cls):
         return value
@@ -103,7 +101,7 @@ def _settings(value: object, cls: type[T], **ready: Any) -> T:
     return cls(**found)
 
 
-def _field(key: str, item: object, field: "attrs.Attribute[Any]") -> Any:
+def _field(key: str, item: object, field: attrs.Attribute[Any]) -> Any:
     value = _read(key, item, field.type)
     if key in _PATHS and value:
         value = os.path.expanduser(value.replace("\\", "/"))  # Every system takes forward slashes.
@@ -196,7 +194,7 @@ def _make_converter() -> cattrs.Converter:
     converter = cattrs.Converter(detailed_validation=False)
     for kind in _SCALARS:
         converter.register_structure_hook(kind, lambda value, kind: _SCALARS[kind](value))
-    converter.register_structure_hook(TextEnum, as_choice)
+    converter.register_structure_hook(StrEnum, as_choice)
     hooks: list[tuple[Any, Any]] = [  # A later hook wins over an earlier one.
         (attrs.has, _settings),
         (lambda kind: get_origin(kind) is list, lambda v, kind: [structure(i, *get_args(kind)) for i in as_list(v)]),

@@ -5,13 +5,11 @@ import re
 from collections.abc import Mapping
 from enum import Enum
 from reprlib import repr as shortened
-from typing import Any, TypeVar
+from typing import Any
 
 from tf_trainers.errors import ConfigError
 from tf_trainers.settings.places import suggestion
 from tf_trainers.settings.plain import Data
-
-E = TypeVar("E", bound=Enum)
 
 _BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
 
@@ -24,7 +22,7 @@ def _wrong(value: object, wanted: str, remedy: str = "") -> ConfigError:
 def as_float(value: object) -> float:
     try:
         number = float(value)  # type: ignore[arg-type]
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         has_comma = isinstance(value, str) and re.search(r"\d,\d", value)
         remedy = " A comma is ambiguous: write decimals as 0.5, and thousands as 500000 or 5e5." if has_comma else ""
         raise _wrong(value, "a number", remedy) from None
@@ -57,7 +55,7 @@ def as_text(value: object) -> str:
     return str(value)
 
 
-def as_choice(value: object, choices: type[E]) -> E:
+def as_choice[E: Enum](value: object, choices: type[E]) -> E:
     try:
         return choices(str(value).strip().lower())
     except ValueError:

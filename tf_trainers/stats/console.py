@@ -65,7 +65,7 @@ class Progress:
         self._history: dict[str, deque[tuple[float, int]]] = {}  # The time and step at recent redraws.
         self._display = ExitStack()
 
-    def __enter__(self) -> "Progress":
+    def __enter__(self) -> Progress:
         if sys.stdout.isatty():
             from rich.console import Console
             from rich.live import Live
@@ -91,7 +91,7 @@ class Progress:
             reward = self._latest[behavior_name][2]
         self._latest[behavior_name] = step, max_steps, reward
 
-    def _draw(self) -> "Table":
+    def _draw(self) -> Table:
         from rich.progress_bar import ProgressBar
         from rich.table import Table
         from rich.text import Text

@@ -33,7 +33,7 @@ class StatsSummary(NamedTuple):
     aggregation_method: Aggregation = Aggregation.AVERAGE
 
     @classmethod
-    def empty(cls) -> "StatsSummary":
+    def empty(cls) -> StatsSummary:
         return cls(np.empty(0))
 
     @property

@@ -13,7 +13,7 @@ class Era:
     package: Version
 
     @classmethod
-    def parse(cls, protocol: str, package: str = "") -> "Era":
+    def parse(cls, protocol: str, package: str = "") -> Era:
         """The era of a game that sent these two strings in its handshake."""
         numbered = re.match(r"API-(\d{1,9})", protocol)
         version = (0, int(numbered[1]), 0) if numbered else _version_or(protocol, (0, 0, 0))

@@ -67,7 +67,7 @@ class Build:
                 self._logs_to_console = value.startswith("-") or value == "/dev/stdout"
                 self._own_log, self._log = None, None if self._logs_to_console else Path(value)
 
-    def launch(self, port: int) -> "GameProcess":
+    def launch(self, port: int) -> GameProcess:
         command = self._command + self._flags
         for flag in self._port_flags:
             command += [flag, str(port)]

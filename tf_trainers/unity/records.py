@@ -141,7 +141,7 @@ class RecordReader:
         values = sensor.from_floats(floats)
         return np.rint(values.clip(0, 1) * 255).astype(np.uint8) if sensor.spec.is_bytes else values
 
-    def _rewards(self, scalars: "_Scalars", field: str, ids: np.ndarray) -> np.ndarray:
+    def _rewards(self, scalars: _Scalars, field: str, ids: np.ndarray) -> np.ndarray:
         rewards = scalars.column(field, np.float32)
         if not _all_finite(rewards):
             self._check_finite(rewards, ids, f"its {field.replace('_', ' ')}")

@@ -103,7 +103,7 @@ def kill_repeatedly(place: Path, setup: str, kills: int, rng: random.Random) -> 
         try:
             checks.require_no_debris(place)
             checks.require_matching_records(place)
-        except (AssertionError, OSError):
+        except AssertionError, OSError:
             tally["left_a_save_half_done"] += 1
     stop = partial(signal.raise_signal, signal.SIGTERM)
     with Child(partial(resume_and_check, place, setup, stop), place / "output.txt") as child:

@@ -124,7 +124,7 @@ class Child:
         require(not self.process.is_alive(), f"The run hangs:\n{self.output()}")
         return self.process.exitcode
 
-    def __enter__(self) -> "Child":
+    def __enter__(self) -> Child:
         return self
 
     def __exit__(self, *exception: object) -> None:

@@ -102,7 +102,7 @@ class Plan:
     def note(self, path: Path, line: int, reason: str, remedy: str) -> None:
         self.notes.add(Note(path, line, reason, remedy))
 
-    def include(self, other: "Plan") -> None:
+    def include(self, other: Plan) -> None:
         self.changes += other.changes
         self.notes |= other.notes
         self.skipped |= other.skipped

@@ -126,5 +126,5 @@ def installed_package(unity_project: Path) -> MinorVersion | None:
         if entry.startswith("file:"):
             entry = json.loads((packages / entry.removeprefix("file:") / "package.json").read_bytes())["version"]
         return parse_minor_version(entry)
-    except (OSError, ValueError, LookupError, TypeError):
+    except OSError, ValueError, LookupError, TypeError:
         return None  # The caller asks for --unity-package.

@@ -29,7 +29,7 @@ class Source:
     raw: bytes
 
     @classmethod
-    def read(cls, path: Path) -> "Source":
+    def read(cls, path: Path) -> Source:
         return cls(path, path.read_bytes())
 
     @property
@@ -41,7 +41,7 @@ class Source:
     def text(self) -> str:
         return self.raw[len(self.mark) :].decode(_ENCODING_OF_MARK.get(self.mark, "utf-8"), "surrogateescape")
 
-    def with_text(self, text: str) -> "Source":
+    def with_text(self, text: str) -> Source:
         return Source(self.path, self.mark + text.encode(_ENCODING_OF_MARK.get(self.mark, "utf-8"), "surrogateescape"))
 
 

@@ -24,7 +24,7 @@ _WATCHING = EngineSettings(width=1280, height=720, time_scale=1, target_frame_ra
 ByBrain = Mapping[str, Any]
 
 
-def open_academy(game: SingleGame) -> "Academy":
+def open_academy(game: SingleGame) -> Academy:
     academy = AdaptedAcademy(game) if game.era.has_terminal_records else NativeAcademy(game)
     if not game.era.brain_describes_cameras:  # Such a game describes a brain only with its first agents.
         academy.restart()

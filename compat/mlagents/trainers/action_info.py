@@ -10,5 +10,5 @@ class ActionInfo(NamedTuple):
     agent_ids: Any
 
     @staticmethod
-    def empty() -> "ActionInfo":
+    def empty() -> ActionInfo:
         return ActionInfo([], [], {}, [])

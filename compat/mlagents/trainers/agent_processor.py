@@ -1,16 +1,13 @@
 """The queues through which a script hands trajectories to a trainer, and hears of new weights."""
 
 import queue
-from typing import TypeVar
 
 from mlagents.trainers.moved import other_names
 
 __getattr__ = other_names(__name__)
 
-T = TypeVar("T")
 
-
-class AgentManagerQueue(queue.Queue[T]):
+class AgentManagerQueue[T](queue.Queue[T]):
     Empty = queue.Empty
 
     def __init__(self, behavior_id: str, maxlen: int = 0) -> None:

@@ -13,7 +13,7 @@ class BehaviorIdentifiers(NamedTuple):
         return self.brain_name
 
     @staticmethod
-    def from_name_behavior_id(name_behavior_id: str) -> "BehaviorIdentifiers":
+    def from_name_behavior_id(name_behavior_id: str) -> BehaviorIdentifiers:
         return BehaviorIdentifiers(name_behavior_id, *BehaviorId.parse(name_behavior_id))
 
 

@@ -1,7 +1,7 @@
 """Experience as lists by name. No trainer keeps it so; see `conversion`."""
 
 from collections.abc import Iterable, Sequence
-from enum import Enum
+from enum import StrEnum
 from typing import Any, BinaryIO
 
 import h5py
@@ -14,7 +14,7 @@ class BufferException(UnityException):
     """The fields do not hold what was asked for."""
 
 
-class BufferKey(str, Enum):
+class BufferKey(StrEnum):
     """The keys of 0.24 on. Each equals the text that was the key before."""
 
     ACTION_MASK = "action_mask"
@@ -81,7 +81,7 @@ class AgentBuffer(dict[Any, Any]):
         return len(next(iter(self.values()), ()))
 
     @property
-    def update_buffer(self) -> "AgentBuffer":
+    def update_buffer(self) -> AgentBuffer:
         """Where the data was up to 0.12."""
         return self
 
@@ -100,10 +100,10 @@ class AgentBuffer(dict[Any, Any]):
         for key in keys:
             self[key][:] = _sequences(self[key], order, sequence_length)
 
-    def make_mini_batch(self, start: int, end: int) -> "AgentBuffer":
+    def make_mini_batch(self, start: int, end: int) -> AgentBuffer:
         return AgentBuffer({key: AgentBufferField(field[start:end]) for key, field in self.items()})
 
-    def sample_mini_batch(self, batch_size: int, sequence_length: int = 1) -> "AgentBuffer":
+    def sample_mini_batch(self, batch_size: int, sequence_length: int = 1) -> AgentBuffer:
         drawn = np.random.randint(self.num_experiences // sequence_length, size=batch_size // sequence_length)
         batch = AgentBuffer()
         for key, field in self.items():
@@ -118,7 +118,7 @@ class AgentBuffer(dict[Any, Any]):
 
     def resequence_and_append(
         self,
-        target_buffer: "AgentBuffer",
+        target_buffer: AgentBuffer,
         key_list: Sequence[Any] | None = None,
         batch_size: int | None = None,
         training_length: int | None = None,

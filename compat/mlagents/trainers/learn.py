@@ -3,6 +3,7 @@
 import copy
 import inspect
 import json
+from annotationlib import Format
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -103,7 +104,7 @@ def _accepted_by(function: Callable[..., Any], settings: dict[str, Any]) -> dict
     accepted = {}
     for name, value in settings.items():
         try:
-            inspect.signature(function).bind_partial(**{name: value})
+            inspect.signature(function, annotation_format=Format.STRING).bind_partial(**{name: value})
             accepted[name] = value
         except TypeError:
             logger.warning("%s has no effect, because the script's replacement does not take it as a keyword.", name)

@@ -2,9 +2,9 @@
 
 from argparse import Namespace
 from collections.abc import Callable, Mapping
-from enum import Enum
+from enum import StrEnum
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import attrs
 import cattrs
@@ -17,12 +17,11 @@ from tf_trainers.settings import EnvironmentParameterSettings, RewardSignalSetti
 from tf_trainers.settings.loading import build_options, flag_fields, group_flags
 from tf_trainers.settings.structure import structure
 
-T = TypeVar("T")
 POCASettings = core.PPOSettings
 _SECTIONS = {field.name: section for section, field in flag_fields() if section}
 
 
-class FrameworkType(str, Enum):
+class FrameworkType(StrEnum):
     TENSORFLOW = "tensorflow"
     PYTORCH = "pytorch"
 
@@ -59,7 +58,7 @@ class RunOptions(core.RunOptions):  # type: ignore[no-redef]
         super().__init__(*args, **fields)
 
     @staticmethod
-    def from_dict(options_dict: dict[str, Any]) -> "RunOptions":
+    def from_dict(options_dict: dict[str, Any]) -> RunOptions:
         options = RunOptions(**attrs.asdict(core.RunOptions.from_dict(options_dict), recurse=False))
         # Loading drops it from a config that resumes, but the script may yet turn that off.
         start, written = options.checkpoint_settings, options_dict.get("checkpoint_settings")
@@ -68,7 +67,7 @@ class RunOptions(core.RunOptions):  # type: ignore[no-redef]
         return options
 
     @staticmethod
-    def from_argparse(args: Namespace) -> "RunOptions":
+    def from_argparse(args: Namespace) -> RunOptions:
         return RunOptions(**attrs.asdict(core.RunOptions.from_argparse(trainer_flags(args)), recurse=False))
 
     @property
@@ -84,7 +83,7 @@ class RunOptions(core.RunOptions):  # type: ignore[no-redef]
         flags = {field.name: getattr(self, field.name) for _, field in flag_fields()}
         return {"trainer_config": self.trainer_config, **flags}
 
-    def _replace(self, **changes: Any) -> "RunOptions":
+    def _replace(self, **changes: Any) -> RunOptions:
         if "trainer_config" in changes:
             read = build_options(changes.pop("trainer_config"), {})
             changes |= {"flat_config": read.flat_config, "behaviors": read.behaviors}
@@ -99,7 +98,7 @@ class RunOptions(core.RunOptions):  # type: ignore[no-redef]
         return RunOptions(**fields)
 
 
-def strict_to_cls(d: Mapping[str, Any], t: type[T]) -> T:
+def strict_to_cls[T](d: Mapping[str, Any], t: type[T]) -> T:
     try:
         return structure(d, t)
     except ConfigError as error:

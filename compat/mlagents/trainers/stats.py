@@ -21,7 +21,7 @@ Summaries = dict[str, core.StatsSummary]
 class StatsSummary(core.StatsSummary):
     """Takes `(full_dist, aggregation_method)`, or `(mean, std, num)` as up to 0.23."""
 
-    def __new__(cls, *args: Any, **fields: Any) -> "StatsSummary":
+    def __new__(cls, *args: Any, **fields: Any) -> StatsSummary:
         if len(args) + len(fields) == 3:
             return _Moments.of(*args, **fields)
         values, method = core.StatsSummary(*args, **fields)
@@ -39,7 +39,7 @@ class _Moments(StatsSummary):
     mean, std, num = 0.0, 0.0, 0  # Given, where the base class computes them.
 
     @classmethod
-    def of(cls, mean: float, std: float, num: int) -> "_Moments":
+    def of(cls, mean: float, std: float, num: int) -> _Moments:
         summary = tuple.__new__(cls, (np.full(num, mean, np.float64), StatsAggregationMethod.AVERAGE))
         vars(summary).update(mean=mean, std=std, num=num)
         return summary

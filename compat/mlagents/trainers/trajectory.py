@@ -28,7 +28,7 @@ class SplitObservations(NamedTuple):
     visual_observations: list[np.ndarray]
 
     @staticmethod
-    def from_observations(obs: Sequence[np.ndarray]) -> "SplitObservations":
+    def from_observations(obs: Sequence[np.ndarray]) -> SplitObservations:
         """Joins the vectors, of one agent or of a batch."""
         batch = obs[-1].shape[:1] if len(obs) and obs[-1].ndim % 2 == 0 else ()
         vectors = [np.zeros((*batch, 0), np.float32), *(each for each in obs if each.ndim < 3)]

@@ -18,7 +18,7 @@ class EngineConfig(NamedTuple):
     capture_frame_rate: int | None = None
 
     @staticmethod
-    def default_config() -> "EngineConfig":
+    def default_config() -> EngineConfig:
         return EngineConfig(80, 80, 1, 20.0, -1, 60)
 
 

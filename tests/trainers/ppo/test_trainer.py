@@ -82,8 +82,10 @@ def test_the_critic_aside_learns_what_one_step_teaches_both(tmp_path, monkeypatc
     assert names == joint_names
     assert losses == pytest.approx(joint_losses, rel=1e-4)
     assert apart["critic/extrinsic_value/bias"].all()
+    # Halves sum in another order, and Adam magnifies the rounding of a tiny gradient. One step moves a weight by 0.01.
+    tolerance = 2e-3 if spec is CAMERA else 1e-4
     for name, value in apart.items():
-        np.testing.assert_allclose(value, joint[name], 1e-3, 1e-4, err_msg=name)
+        np.testing.assert_allclose(value, joint[name], 1e-3, tolerance, err_msg=name)
 
 
 def test_a_critic_that_diverges_during_the_last_play_is_not_saved(tmp_path, monkeypatch, uncompiled):

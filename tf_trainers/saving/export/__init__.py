@@ -3,8 +3,6 @@
 `kinds` and `runner` load without TensorFlow, so the modules that need it are imported on first use.
 """
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Mapping
 from contextlib import closing

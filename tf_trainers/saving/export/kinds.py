@@ -1,7 +1,5 @@
 """The kinds of model file, and which releases of Unity's package load each."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 

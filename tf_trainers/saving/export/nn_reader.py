@@ -4,15 +4,13 @@ import io
 import struct
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tf_trainers.errors import ExportError
 
 FORMAT = 16
-
-T = TypeVar("T")
 
 
 class NnLayer(NamedTuple):
@@ -60,7 +58,7 @@ class NnFile:
     def _read(self, layout: str) -> tuple[Any, ...]:
         return struct.unpack(f"<{layout}", self._file.read(struct.calcsize(f"<{layout}")))
 
-    def _list(self, item: Callable[[], T]) -> list[T]:
+    def _list[T](self, item: Callable[[], T]) -> list[T]:
         return [item() for _ in range(self._read("i")[0])]
 
     def _ints(self) -> list[int]:

@@ -63,7 +63,7 @@ def _from_model(path: Path, actor: TorchNetwork) -> Sensors | None:
     return Sensors(_in_order(numbered))
 
 
-def _goal_inputs(model: "onnx.ModelProto") -> set[str]:
+def _goal_inputs(model: onnx.ModelProto) -> set[str]:
     """Every tensor that the hypernetwork's first layer depends on."""
     producers = {name: node for node in model.graph.node for name in node.output}
     firsts = [node for node in model.graph.node if any(name.endswith("hypernet.0.weight") for name in node.input)]

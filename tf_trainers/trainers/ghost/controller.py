@@ -29,11 +29,11 @@ class GhostController:
     def team_count(self) -> int:
         return len(self._teams)
 
-    def add_trainer(self, trainer: "GhostTrainer") -> None:
+    def add_trainer(self, trainer: GhostTrainer) -> None:
         self._trainers.append(trainer)
         self._patience = min(self._patience, trainer.self_play.team_change)
 
-    def subscribe_team_id(self, team_id: int, trainer: "GhostTrainer") -> None:
+    def subscribe_team_id(self, team_id: int, trainer: GhostTrainer) -> None:
         self._teams.setdefault(team_id, []).append(trainer)
         if self.learning_team is None:
             self.learning_team = team_id
@@ -62,7 +62,7 @@ class GhostController:
         learners = self._learners(team)
         return not learners or any(trainer.has_had_its_turn for trainer in learners)
 
-    def _learners(self, team: int) -> "list[GhostTrainer]":
+    def _learners(self, team: int) -> list[GhostTrainer]:
         return [trainer for trainer in self._teams[team] if trainer.should_still_train]
 
     def _pass_turn(self, current: int) -> None:

@@ -27,7 +27,7 @@ class Tally:
 class GhostPlayer:
     """A team that has no opponent seated plays with the latest weights, and is recorded."""
 
-    def __init__(self, learner: "Player | RLTrainer") -> None:
+    def __init__(self, learner: Player | RLTrainer) -> None:
         self._learner = learner
         self._referee = Referee()
         self._seated: dict[int, TFPolicy] = {}  # By team.

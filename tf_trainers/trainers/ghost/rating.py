@@ -11,10 +11,10 @@ from tf_trainers.experience.slots import game_of
 class Rating:
     elo: float
 
-    def expected_score(self, opponent: "Rating") -> float:
+    def expected_score(self, opponent: Rating) -> float:
         return 1 / (1 + 10 ** min((opponent.elo - self.elo) / 400, 300))
 
-    def update(self, score: float, opponents: Sequence["Rating"]) -> None:
+    def update(self, score: float, opponents: Sequence[Rating]) -> None:
         """score: 1 for a win, 0.5 for a draw, 0 for a loss.
 
         One point is at stake, shared among the opponents. What this rating gains they lose, so a game

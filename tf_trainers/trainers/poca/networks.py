@@ -27,7 +27,7 @@ class Group(NamedTuple):
     present: Column
 
     @classmethod
-    def of(cls, steps: Steps) -> "Group":
+    def of(cls, steps: Steps) -> Group:
         mates = steps.mates
         return cls(steps.obs, mates.fallen, mates.obs, mates.unsquashed, mates.discrete, mates.present)
 

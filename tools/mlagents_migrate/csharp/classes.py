@@ -24,7 +24,7 @@ class Imports:
     uses_toolkit: bool
 
     @classmethod
-    def of(cls, root: Node) -> "Imports":
+    def of(cls, root: Node) -> Imports:
         namespaces, aliases = {""}, {}
         for directive in using_directives(root):
             target = text(children(directive)[-1])

@@ -32,7 +32,7 @@ class Use:
     call: Node | None
 
     @classmethod
-    def at(cls, name: Node) -> "Use":
+    def at(cls, name: Node) -> Use:
         access = parent(name) if parent(name).type == "generic_name" else name
         receiver = None
         if is_part(access, "member_access_expression", "name"):

@@ -51,7 +51,7 @@ class Scenes:
         return next(iter(values)) if len(values) == 1 else None
 
     @cached_property
-    def _contents(self) -> "_Contents":
+    def _contents(self) -> _Contents:
         contents, files = _Contents(), self._project.files(".unity", ".prefab", ".asset")
         paths = [path for path in files if path.is_relative_to(self._folder)]
         self._project.each(paths, "Reading scenes", contents.read)

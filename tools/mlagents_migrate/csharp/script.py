@@ -56,7 +56,7 @@ class Script:
         self._words = set(re.findall(r"\w+", self.original))  # Lets most rules skip most files.
         self._adopt(syntax.parse(self.draft.data), "it is not valid C#")
 
-    def run(self, rule: Callable[["Script"], None]) -> None:
+    def run(self, rule: Callable[[Script], None]) -> None:
         """Each rule sees the work of those before it, so each handles one step between versions."""
         rule(self)
         before = self.draft.data

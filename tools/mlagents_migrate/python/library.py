@@ -88,7 +88,7 @@ def parse_quietly(code: str) -> ast.Module | None:
         warnings.simplefilter("ignore")  # about the user's escape sequences
         try:
             return ast.parse(code.encode(errors="replace").decode())
-        except (SyntaxError, ValueError):
+        except SyntaxError, ValueError:
             return None
 
 

@@ -27,7 +27,7 @@ class Notebook:
         self._text = text
         try:
             self._cells = self._find_cells()
-        except (ValueError, LookupError, TypeError, StopIteration):
+        except ValueError, LookupError, TypeError, StopIteration:
             raise CannotMigrateError("it is not a Jupyter notebook of format 4") from None
         self.code = _BETWEEN_CELLS.join(cell.code for cell in self._cells)
 

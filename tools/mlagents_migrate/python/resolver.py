@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import TypeVar
 
 import libcst as cst
 from libcst import matchers
@@ -13,7 +12,6 @@ from mlagents_migrate.python.library import MEMBER_TYPES, UserClass, UserClasses
 
 THIS_MODULE = "<this>"
 Lineage = list[UserClass | str]
-_Node = TypeVar("_Node", bound=cst.CSTNode)
 
 
 class Resolver:
@@ -41,7 +39,7 @@ class Resolver:
         scope = self._scopes.get(node)
         return scope if scope is not None else self.scope_of(self.parents[node])
 
-    def enclosing(self, node: cst.CSTNode, kind: type[_Node]) -> _Node | None:
+    def enclosing[Node: cst.CSTNode](self, node: cst.CSTNode, kind: type[Node]) -> Node | None:
         above = self.parents.get(node)
         return above if above is None or isinstance(above, kind) else self.enclosing(above, kind)
 

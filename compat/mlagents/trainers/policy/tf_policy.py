@@ -22,7 +22,7 @@ from tf_trainers.experience.steps import Steps
 from tf_trainers.graph.devices import Placement
 from tf_trainers.graph.rowwise import RowwiseFunction
 from tf_trainers.graph.tensorflow import Tensor, tf
-from tf_trainers.policy import tf_policy as core
+from tf_trainers.policy import tf_policy as core_policy
 from tf_trainers.policy.architecture import Architecture, Squash
 from tf_trainers.settings import MemorySettings, TrainerSettings
 from tf_trainers.trainers.factory import TRAINERS
@@ -74,12 +74,12 @@ class TFPolicy(Policy):
 
     def build(
         self, architecture: Architecture, device: Placement | None = None, demonstrations: Demonstrations | None = None
-    ) -> core.TFPolicy:
+    ) -> core_policy.TFPolicy:
         if not architecture.imported:
             architecture = attrs.evolve(architecture, **self._switches)
         if not self._core:
             self.spec, deterministic = architecture.spec, self.network_settings.deterministic
-            kept_open = with_hooks(core.TFPolicy, close=lambda: None)  # A script may go on using it after a run.
+            kept_open = with_hooks(core_policy.TFPolicy, close=lambda: None)  # A script may go on using it after a run.
             self._core = kept_open(architecture, self.seed, deterministic, device, demonstrations)
             self._core.session.graph.mlagents_policy = self  # For the functions that are given only a graph.
         elif self._core.architecture != architecture:
@@ -90,7 +90,7 @@ class TFPolicy(Policy):
         return self._core
 
     @property
-    def core(self) -> core.TFPolicy:
+    def core(self) -> core_policy.TFPolicy:
         return self._core or self.build(self.configured_architecture())
 
     @property

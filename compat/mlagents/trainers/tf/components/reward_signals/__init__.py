@@ -30,7 +30,7 @@ class RewardSignal(Adapter):
             self.core = rewards.create_reward_signal(self.KIND, policy.core, settings, TFOptimizer.create_optimizer_op)
 
     @staticmethod
-    def around(core: rewards.RewardSignal, policy: TFPolicy) -> "RewardSignal":
+    def around(core: rewards.RewardSignal, policy: TFPolicy) -> RewardSignal:
         """For a signal that an optimizer has made."""
         signal = object.__new__(NAME_TO_CLASS.get(core.title.lower(), RewardSignal))
         signal.core, signal.policy = core, policy
