@@ -7,13 +7,15 @@ from typing import Any, Protocol
 import numpy as np
 
 from tf_trainers.graph.function import Function
+from tf_trainers.graph.rowwise import padded
 from tf_trainers.graph.session import Session
 from tf_trainers.graph.tensorflow import Tensor, tf, v1
 from tf_trainers.graph.values import Copies
 from tf_trainers.memory import release_freed_memory
 
-_MOST_BYTES = 2 << 20  # Of minibatches per call.
-_MOST_STEPS = 64
+_CALL_BYTES, _MOST_STEPS = 2 << 20, 64  # Of minibatches per call.
+# XLA gets its working memory anew for each call. For large minibatches, touching those pages takes a fifth of a step.
+_FEWEST_COMPILED_STEPS, _MOST_BYTES = 5, 16 << 20
 _LONG_SECONDS = 1.0  # After steps that took this long, handing their memory back costs little in comparison.
 
 Step = Callable[[Any], Mapping[str, Tensor]]  # From a minibatch to statistics by tag.
@@ -80,8 +82,7 @@ class GradientSteps:
         steps, batch_size = batches.shape
         if self.example is None:
             self.example = gather(np.zeros(batch_size, int))
-            batch_bytes = sum(column.nbytes for column in tf.nest.flatten(self.example))
-            self._per_call = int(np.clip(_MOST_BYTES // batch_bytes, 1, _MOST_STEPS))
+            self._per_call = self._steps_per_call(sum(column.nbytes for column in tf.nest.flatten(self.example)))
         if not steps:
             self._function.prepare(*self._arguments(self.example, batch_size, steps=0))
             return {}
@@ -97,6 +98,10 @@ class GradientSteps:
             release_freed_memory()
         means = np.stack(totals).sum(axis=0, dtype=np.float64) / made
         return {tag: float(mean) for tag, mean in zip(self._tags, means, strict=True)}
+
+    def _steps_per_call(self, batch_bytes: int) -> int:
+        fewest = min(_FEWEST_COMPILED_STEPS, _MOST_BYTES // batch_bytes) if self._compiled else 1
+        return max(min(_CALL_BYTES // batch_bytes, _MOST_STEPS), fewest, 1)
 
     def _arguments(self, minibatches: Any, batch_size: int, steps: int) -> list[np.ndarray]:
         columns = [_stacked(column, batch_size, self._per_call) for column in tf.nest.flatten(minibatches)]
@@ -125,9 +130,7 @@ class GradientSteps:
 
 def _stacked(column: np.ndarray, batch_size: int, steps: int) -> np.ndarray:
     """[steps, batch_size, ...]. Minibatches past the column's end are zeros, and never read."""
-    if len(column) < steps * batch_size:
-        column = np.concatenate([column, np.zeros((steps * batch_size - len(column), *column.shape[1:]), column.dtype)])
-    return column.reshape(steps, batch_size, *column.shape[1:])
+    return padded(column, steps * batch_size).reshape(steps, batch_size, *column.shape[1:])
 
 
 def masked_mean(values: Tensor, valid: Tensor) -> Tensor:

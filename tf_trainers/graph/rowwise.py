@@ -37,7 +37,7 @@ class RowwiseFunction:
         size = self._size_for(rows, columns)
 
         def call_from(start: int) -> list[np.ndarray]:
-            return self._function(*(_padded(column[start : start + size], size) for column in columns))
+            return self._function(*(padded(column[start : start + size], size) for column in columns))
 
         results = self._session.side_by_side(call_from, range(0, rows, size))
         return [(np.concatenate(parts) if rows > size else parts[0])[:rows] for parts in zip(*results, strict=True)]
@@ -45,7 +45,7 @@ class RowwiseFunction:
     def prepare(self, rows: int, *columns: np.ndarray) -> None:
         """Compiles in the background for a call of that many rows, which are like those of `columns`."""
         size = self._size_for(rows, columns)
-        self._function.prepare(*(_padded(column[:1], size) for column in columns))
+        self._function.prepare(*(padded(column[:1], size) for column in columns))
 
     def _size_for(self, rows: int, columns: Sequence[np.ndarray]) -> int:
         most_bytes = _MOST_BYTES if self._session.device == CPU else _MOST_GPU_BYTES
@@ -64,7 +64,7 @@ class RowwiseFunction:
         return size
 
 
-def _padded(column: np.ndarray, size: int) -> np.ndarray:
+def padded(column: np.ndarray, size: int) -> np.ndarray:
     if len(column) == size:
         return column
     padded = np.zeros((size, *column.shape[1:]), column.dtype)

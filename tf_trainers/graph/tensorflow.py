@@ -2,6 +2,7 @@
 
 import gc
 import os
+import platform
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -59,6 +60,10 @@ if "xla_backend_extra_options" not in (_flags := os.environ.get("XLA_FLAGS", "")
 # Where a CPU has such wide vectors, gradient steps gain about 5%.
 if "xla_cpu_prefer_vector_width" not in os.environ["XLA_FLAGS"]:
     os.environ["XLA_FLAGS"] += " --xla_cpu_prefer_vector_width=512"
+
+# TensorFlow leaves oneDNN off on a CPU that has only AVX2, where convolutions then take up to twice as long.
+if sys.platform == "linux" and platform.machine() == "x86_64":
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 
 # Or the first session's number of threads would hold for all later ones.
 os.environ.setdefault("TF_OVERRIDE_GLOBAL_THREADPOOL", "1")

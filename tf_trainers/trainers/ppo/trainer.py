@@ -9,6 +9,7 @@ from tf_trainers.experience.episodes import EpisodeTotals
 from tf_trainers.experience.returns import advantages
 from tf_trainers.experience.sequences import Sequences, batch_rows, minibatches
 from tf_trainers.experience.steps import Steps, drain
+from tf_trainers.memory import release_freed_memory
 from tf_trainers.policy.architecture import Architecture
 from tf_trainers.settings import PPOSettings, TrainerSettings
 from tf_trainers.specs import BehaviorSpec
@@ -17,6 +18,7 @@ from tf_trainers.trainers.rl_trainer import RLTrainer
 from tf_trainers.trainers.trainer import TrainerContext
 
 _LARGE_LAYER = 1 << 17  # From this many outputs for one minibatch, a layer gains from a second core.
+_LARGE_BUFFER = 16 << 20
 _MOST_BYTES_HELD = 128 << 20  # Of a buffer that the critic still learns from, while the next one fills.
 
 
@@ -93,6 +95,8 @@ class PPOTrainer(RLTrainer):
         rollout = self._evaluate(steps)
         if not self.hyperparameters.num_epoch:
             return {}
+        if steps.nbytes > _LARGE_BUFFER:
+            release_freed_memory()  # So that the gradient steps' memory does not come on top of what scoring left.
         sequences = Sequences.cut(steps, length).rows(length)
         batches = minibatches(sequences, self.hyperparameters.batch_size, self.hyperparameters.num_epoch, self.rng)
         return self._train_on(rollout, batches, step)
