@@ -53,7 +53,7 @@ def _collector_paused() -> Iterator[None]:
 
 
 # XLA's older code generator compiles in 80 to 150 MB less, and is as fast on these networks, but for the LSTM.
-# XLA passes over an extra option that it does not know.
+# XLA passes over an extra option that it does not know, if its name starts with `xla_`.
 if "xla_backend_extra_options" not in (_flags := os.environ.get("XLA_FLAGS", "")):
     os.environ["XLA_FLAGS"] = f"{_flags} --xla_backend_extra_options=xla_cpu_disable_new_fusion_emitters=true".strip()
 
