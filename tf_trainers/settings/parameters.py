@@ -24,7 +24,7 @@ class ConstantSettings(ParameterRandomizationSettings):
     sampler_type: ClassVar[str] = "constant"
     value: float = 0.0
 
-    def draw(self, rng: Generator) -> float:
+    def draw(self, rng: "Generator") -> float:
         return self.value
 
     def __str__(self) -> str:
@@ -41,7 +41,7 @@ class UniformSettings(ParameterRandomizationSettings):
         if self.min_value > self.max_value:
             raise ConfigError(f"min_value ({self.min_value}) is more than max_value ({self.max_value}).")
 
-    def draw(self, rng: Generator) -> float:
+    def draw(self, rng: "Generator") -> float:
         return float(rng.uniform(self.min_value, self.max_value))
 
     def __str__(self) -> str:
@@ -54,7 +54,7 @@ class GaussianSettings(ParameterRandomizationSettings):
     mean: float = 1.0
     st_dev: float = field(default=1.0, validator=NOT_NEGATIVE)
 
-    def draw(self, rng: Generator) -> float:
+    def draw(self, rng: "Generator") -> float:
         return float(rng.normal(self.mean, self.st_dev))
 
     def __str__(self) -> str:
@@ -70,7 +70,7 @@ class MultiRangeUniformSettings(ParameterRandomizationSettings):
         if not self.intervals or any(len(pair) != 2 or pair[0] > pair[1] for pair in self.intervals):
             raise ConfigError(f"intervals is {self.intervals}, but must be pairs such as [[1, 2], [5, 6]], low first.")
 
-    def draw(self, rng: Generator) -> float:
+    def draw(self, rng: "Generator") -> float:
         """Uniform over all the intervals together, so a longer one is drawn from more often."""
         lengths = [high - low for low, high in self.intervals]
         total = sum(lengths)

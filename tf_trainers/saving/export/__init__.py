@@ -3,6 +3,8 @@
 `kinds` and `runner` load without TensorFlow, so the modules that need it are imported on first use.
 """
 
+from __future__ import annotations  # Or reading a signature would look up `Architecture`, which loads only later.
+
 import logging
 from collections.abc import Mapping
 from contextlib import closing

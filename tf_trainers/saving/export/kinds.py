@@ -1,5 +1,7 @@
 """The kinds of model file, and which releases of Unity's package load each."""
 
+from __future__ import annotations  # Or reading a signature would look up `Architecture`, which loads only later.
+
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
