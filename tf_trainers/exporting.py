@@ -1,5 +1,7 @@
 """From a saved run of any era to a model that one Unity package loads, with no game and no config."""
 
+from __future__ import annotations  # Or reading a signature would look up classes that load only later.
+
 import filecmp
 import logging
 from collections.abc import Sequence

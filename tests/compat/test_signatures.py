@@ -19,8 +19,9 @@ def functions_of(module):
 
 
 def print_unreadable(package):
-    for found in pkgutil.walk_packages(import_module(package).__path__, f"{package}."):
-        for function in functions_of(import_module(found.name)):
+    inside = pkgutil.walk_packages(import_module(package).__path__, f"{package}.")
+    for name in (package, *(module.name for module in inside)):
+        for function in functions_of(import_module(name)):
             try:
                 inspect.signature(function)
             except (NameError, AttributeError, TypeError) as error:
