@@ -1,5 +1,6 @@
 """SAC's trainer and optimizer on made-up experience, with no game."""
 
+import re
 from collections import Counter
 from contextlib import ExitStack, closing
 from unittest.mock import Mock
@@ -227,3 +228,26 @@ def test_divergence_keeps_the_last_sound_weights_and_buffer(make):
     resumed = make(resuming=True, save_replay_buffer=True)
     assert resumed.replay.held == 20
     np.testing.assert_equal(resumed.policy.get_weights(), sound)
+
+
+@pytest.mark.parametrize("layers", [1, 2])
+@pytest.mark.parametrize("camera_is_goal", [False, True])
+def test_the_critics_of_a_hypernetwork_see_a_camera(tmp_path, layers, camera_is_goal):
+    sensors = SensorSpec((20, 20, 1), is_goal=camera_is_goal), SensorSpec((2,), is_goal=not camera_is_goal)
+    spec = BehaviorSpec(sensors, SPEC.actions)
+    settings = TrainerSettings(
+        trainer_type="sac",
+        hyperparameters=SACSettings(batch_size=8, buffer_size=100),
+        network_settings=NetworkSettings(hidden_units=8, num_layers=layers),
+    )
+    with closing(Uncompiled("Toy", spec, settings, TrainerContext(tmp_path / "Toy", Mock()))) as trainer:
+        before = trainer.policy.session.read()
+        replay = trainer.replay.ring.resized(9)
+        replay.steps.acted[:] = True
+        for obs in replay.steps.obs:
+            obs[:] = np.random.default_rng(0).random(obs.shape)
+        trainer.optimizer.update(replay, np.arange(8)[None], 0)
+        after = trainer.policy.session.read()
+    camera = [name for name in before if re.fullmatch(r"critic/value/main_graph_0_encoder0/.*/kernel", name)]
+    assert camera
+    assert all((after[name] != before[name]).any() for name in camera)

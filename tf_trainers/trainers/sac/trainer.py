@@ -55,7 +55,9 @@ class SACTrainer(RLTrainer):
     def create_architecture(cls, settings: TrainerSettings, spec: BehaviorSpec) -> Architecture:
         architecture = super().create_architecture(settings, spec)
         layers = max(settings.network_settings.num_layers, 1)
-        critic = attrs.evolve(architecture.actor, camera_layers=0, vector_layers=0, trunk_layers=layers)
+        # A hypernetwork's layer cannot read a camera's feature maps, so some layer has to come before it.
+        camera_layers = int(architecture.actor.hypernetwork and layers == 1)
+        critic = attrs.evolve(architecture.actor, camera_layers=camera_layers, vector_layers=0, trunk_layers=layers)
         return attrs.evolve(architecture, critic=critic, squash=Squash.TANH, std_from_layer=True)
 
     def create_optimizer(self) -> SACOptimizer:
