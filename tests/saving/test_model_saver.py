@@ -1,10 +1,14 @@
 import json
+import os
+import shutil
+from pathlib import Path
 
 import attrs
 import numpy as np
 import pytest
 
-from tf_trainers.errors import CheckpointError
+from tf_trainers.errors import CheckpointError, ExportError
+from tf_trainers.files import clear_debris
 from tf_trainers.graph.tensorflow import tf
 from tf_trainers.policy.architecture import Architecture
 from tf_trainers.policy.tf_policy import TFPolicy
@@ -124,3 +128,89 @@ def test_what_was_added_starts_fresh_and_a_mismatch_is_named(folder, caplog):
     assert mismatch.replace("\\", "") in caplog.text
     assert "Not in the checkpoint" not in caplog.text
     assert "All networks were loaded" not in caplog.text
+
+
+def save_again(saver, step, value):
+    saver.policy.load_weights({"policy/log_std": [value, value]})
+    saver.save_checkpoint("Bot", step)
+
+
+def test_weights_changed_at_the_same_step_are_saved_and_unchanged_ones_left_alone(folder):
+    saver, _ = start(folder)
+    save(saver, 1)
+    index = stems_in(folder)[0].file(".ckpt.index")
+    inode = index.stat().st_ino
+    save(saver, 1)
+    assert index.stat().st_ino == inode
+    save_again(saver, 1, 5)
+    assert marker(start(folder, load=True)[0]) == 5
+    assert not stems_in(folder / "autosave")
+
+
+@pytest.mark.parametrize("first", ["autosave", "save_checkpoint"])
+def test_a_timed_save_keeps_weights_changed_at_the_same_step(folder, first):
+    saver, _ = start(folder)
+    getattr(saver, first)("Bot", 1)
+    saver.policy.load_weights({"policy/log_std": [5, 5]})
+    saver.autosave("Bot", 1)
+    assert marker(start(folder, load=True)[0]) == 5
+
+
+def test_a_kill_at_any_point_of_a_second_save_leaves_the_old_weights_or_the_new(folder, monkeypatch):
+    saver, _ = start(folder)
+    save(saver, 1)
+    replace, killed = os.replace, []
+
+    def copy_and_replace(*paths):
+        killed.append(shutil.copytree(folder, folder.parent / str(len(killed)) / folder.name))
+        replace(*paths)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "replace", copy_and_replace)
+        save_again(saver, 1, 5)
+    for copy in killed:
+        clear_debris(copy)
+    markers = [open_checkpoint(copy).variables["policy/log_std"][0] for copy in killed]
+    assert markers == sorted(markers)
+    assert set(markers) == {1, 5}
+
+
+def export_name(saver, stem, behavior_name):
+    Path(f"{stem}.onnx").write_text(Path(stem).name)
+
+
+def fail_to_export(*arguments):
+    raise ExportError("No room.")
+
+
+@pytest.mark.parametrize("had_best", [True, False])
+def test_a_failed_export_leaves_the_best_its_model_and_a_resume_makes_up_for_it(folder, monkeypatch, had_best):
+    def best_models():
+        return [file.read_text() for file in folder.glob("best/*.onnx")]
+
+    saver, state = start(folder)
+    monkeypatch.setattr(TFModelSaver, "export", export_name)
+    if had_best:
+        state["reward"] = 1.0
+        save(saver, 1)
+    monkeypatch.setattr(TFModelSaver, "export", fail_to_export)
+    state["reward"] = 2.0
+    with pytest.raises(ExportError):
+        save(saver, 2)
+    assert best_models() == ["Bot é.v2-1"] * had_best
+    assert [stem.step for stem in stems_in(folder / "best")] == [1 if had_best else 2]
+    monkeypatch.setattr(TFModelSaver, "export", export_name)
+    start(folder, load=True)[0].finish_last_save("Bot")
+    assert best_models() == ["Bot é.v2-2"]
+
+
+def test_the_status_leaves_out_a_damaged_checkpoint_that_a_resume_stepped_back_from(folder):
+    saver, _ = start(folder)
+    save(saver, 200)
+    save(saver, 400)
+    stems_in(folder)[-1].file(".ckpt.index").write_bytes(b"")
+    resumed, _ = start(folder, load=True)
+    assert resumed.status()["final_checkpoint"]["steps"] == 200
+    save(resumed, 300)
+    assert [record["steps"] for record in resumed.status()["checkpoints"]] == [200, 300]
+    assert resumed.status()["final_checkpoint"]["steps"] == 300

@@ -5,6 +5,7 @@ import time
 import zipfile
 import zlib
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,7 +13,7 @@ import attrs
 import cattrs
 import numpy as np
 
-from tf_trainers.errors import CheckpointError
+from tf_trainers.errors import CheckpointError, ResourceError
 from tf_trainers.file_names import ARRAYS, CKPT
 from tf_trainers.files import DRAFTS, flush_to_disk
 from tf_trainers.policy.architecture import Architecture
@@ -54,7 +55,7 @@ class Checkpoint:
 
 
 class UnclearCheckpointError(CheckpointError):
-    """Not damage either: the checkpoint is whole, but does not say all that is needed."""
+    """Not damage: the checkpoint is whole, but does not say all that is needed."""
 
 
 def step_in_name(file: Path) -> int:
@@ -120,6 +121,16 @@ def read_checkpoint(stem: Stem) -> Checkpoint:
         *(zipfile.BadZipFile, zlib.error, cattrs.BaseValidationError),
     ) as error:
         raise CheckpointError(f"The checkpoint {stem.path} is damaged ({error}).") from error
+
+
+def holds(stem: Stem, variables: Mapping[str, np.ndarray]) -> bool:
+    """Whether the checkpoint is whole and has exactly these values."""
+    with suppress(CheckpointError, ResourceError):
+        stored = read_checkpoint(stem).variables
+        return stored.keys() == variables.keys() and all(
+            np.array_equal(stored[name], value, equal_nan=value.dtype.kind == "f") for name, value in variables.items()
+        )
+    return False
 
 
 def _is_array(value: object) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tf_trainers.errors import CheckpointError
-from tf_trainers.file_names import AUTOSAVE, BEST, CKPT, ONNX, POINTER
+from tf_trainers.file_names import AUTOSAVE, BEST, CKPT, MODELS, ONNX, POINTER
 from tf_trainers.files import write_file
 from tf_trainers.saving.stems import Stem, stems_in
 
@@ -25,8 +25,7 @@ def own_stems(folder: Path) -> list[Stem]:
 def rotate(newest: Stem, keep: int) -> None:
     """Deletes all but the last `keep` and the timed saves, and lists the rest in TensorFlow's `checkpoint` file."""
     folder = newest.path.parent
-    # Checkpoints past the newest are the damaged ones that a resume stepped back from. They take no place.
-    stems = [stem for stem in stems_in(folder) if stem.step <= newest.step]
+    stems = _stems_up_to(folder, newest.step)
     kept = stems[-keep:] if keep > 0 else stems
     names = [json.dumps(stem.file(CKPT).name, ensure_ascii=False) for stem in kept]
     lines = [f"model_checkpoint_path: {names[-1]}", *(f"all_model_checkpoint_paths: {name}" for name in names)]
@@ -38,8 +37,12 @@ def rotate(newest: Stem, keep: int) -> None:
 
 
 def keep_if_best(stem: Stem) -> None:
+    """A checkpoint whose export failed does not replace a best one that has a model."""
     folder = stem.path.parent / BEST
-    if _merit(stem) > max(map(_merit, stems_in(folder)), default=_NO_MERIT):
+    kept, copy = stems_in(folder), Stem(folder / stem.path.name)
+    is_better = _merit(stem) > max(map(_merit, kept), default=_NO_MERIT)
+    loses_model = any(map(_models, kept)) and not _models(stem)
+    if (is_better and not loses_model) or (copy in kept and _models(stem) - _models(copy)):
         stem.copy_to(folder)
     if candidates := stems_in(folder):
         delete_others(max(candidates, key=_merit))
@@ -51,14 +54,23 @@ def delete_others(kept: Stem) -> None:
             stem.delete()
 
 
-def status_of(folder: Path) -> dict[str, Any]:
-    """What is kept, as training_status.json lists it."""
-    checkpoints = [record for stem in stems_in(folder) if (record := _status_record(stem))]
+def status_of(folder: Path, step: float) -> dict[str, Any]:
+    """What is kept of a run that has been saved at `step`, as training_status.json lists it."""
+    checkpoints = [record for stem in _stems_up_to(folder, step) if (record := _status_record(stem))]
     best = [record for stem in stems_in(folder / BEST) if (record := _status_record(stem))]
     status: dict[str, Any] = {"checkpoints": checkpoints}
     if checkpoints:
         status["final_checkpoint"] = checkpoints[-1] | {"file_path": str(Stem(folder).file(ONNX))}
     return status | ({"best_checkpoint": best[-1]} if best else {})
+
+
+def _stems_up_to(folder: Path, step: float) -> list[Stem]:
+    """Checkpoints past the newest are the damaged ones that a resume stepped back from. They do not count."""
+    return [stem for stem in stems_in(folder) if stem.step <= step]
+
+
+def _models(stem: Stem) -> set[str]:
+    return {suffix for suffix in MODELS if stem.file(suffix).exists()}
 
 
 def _status_record(stem: Stem) -> dict[str, Any] | None:

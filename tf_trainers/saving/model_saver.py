@@ -1,6 +1,7 @@
 """Saves a behavior's checkpoints, each with its models, and loads one at the start."""
 
 import logging
+import math
 import shutil
 import tempfile
 from abc import ABC, abstractmethod
@@ -13,11 +14,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tf_trainers.errors import CheckpointError, ExportError
-from tf_trainers.file_names import AUTOSAVE, MANIFEST, MODELS
+from tf_trainers.file_names import AUTOSAVE, MODELS
 from tf_trainers.files import written_aside
 from tf_trainers.policy.architecture import Architecture
 from tf_trainers.policy.tf_policy import TFPolicy
-from tf_trainers.saving.checkpoint import Checkpoint, State, write_checkpoint
+from tf_trainers.saving.checkpoint import Checkpoint, State, holds, write_checkpoint
 from tf_trainers.saving.export import Exporter
 from tf_trainers.saving.export.kinds import kinds_for
 from tf_trainers.saving.importing import (
@@ -111,6 +112,7 @@ class TFModelSaver(BaseModelSaver):
             self.source = open_at(self.model_path) or (open_at(old_folder) if old_folder else None)
         self.resumed = self.source is not None
         self._newest = self.source.source if self.source else None
+        self._newest_step = self.source.step if self.source else math.inf
         if not self.resumed and (init_path := trainer_settings.init_path):
             self.source = open_at(Path(init_path))
             if not self.source:
@@ -183,7 +185,10 @@ class TFModelSaver(BaseModelSaver):
             raise ExportError(f"The files that go with {stem.path} are not all up to date: {error}.") from error
 
     def autosave(self, behavior_name: str, step: int) -> None:
-        delete_others(self._write(self.model_path / AUTOSAVE, step))
+        if step == self._newest_step:  # Only a full checkpoint can safely replace what that step has.
+            self.save_checkpoint(behavior_name, step)
+        else:
+            delete_others(self._write(self.model_path / AUTOSAVE, step))
 
     def export(self, output_filepath: str, behavior_name: str) -> None:
         # Not `get_weights`, whose first use adds to the graph that trains and takes longer than this copy.
@@ -200,7 +205,7 @@ class TFModelSaver(BaseModelSaver):
                     shutil.copyfile(source, draft)
 
     def status(self) -> dict[str, Any]:
-        return status_of(self.model_path)
+        return status_of(self.model_path, self._newest_step)
 
     def close(self) -> None:
         self._exporter.close()
@@ -214,8 +219,15 @@ class TFModelSaver(BaseModelSaver):
             raise CheckpointError(f"Cannot keep the files that {stem.path} would replace: {error}.") from error
 
         states = {state.owner: state.get() for state in self._states}
-        # Weights change only with the step. Writing them again could only break a whole checkpoint.
-        is_saved = stem.path == self._newest and stem.file(MANIFEST).exists()
-        write_checkpoint(stem, None if is_saved else session.read(), self.policy.architecture, states, self._trainer)
-        self._newest = stem.path
+        variables, is_newest = session.read(), stem.path == self._newest
+        is_saved = is_newest and holds(stem, variables)
+        if is_newest and not is_saved:
+            # Its files cannot be replaced all at once, so a timed save stands in until they are whole again.
+            self._write(folder / AUTOSAVE, step)
+            try:
+                stem.delete()
+            except OSError as error:
+                raise CheckpointError(f"Cannot replace the checkpoint {stem.path}: {error}.") from error
+        write_checkpoint(stem, None if is_saved else variables, self.policy.architecture, states, self._trainer)
+        self._newest, self._newest_step = stem.path, step
         return stem
