@@ -124,3 +124,19 @@ def test_it_runs_as_a_module_without_tensorflow(project):
     result = subprocess.run(command, capture_output=True, text=True)
     assert (result.returncode, "+default_settings:" in result.stdout) == (1, True)
     assert " tensorflow\n" not in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "status"),
+    [
+        ("a.yaml", "default:\n  trainer: ppo\n  max_steps: 5\n  gamma: 0.9\n", 1),
+        ("A.cs", OLD, 1),
+        ("a.py", "import mlagents\nprint 'old'", 1),
+        ("a.py", "print 'another tool'", 0),
+    ],
+)
+def test_check_fails_on_a_skipped_file_unless_it_is_unrelated(project, name, content, status):
+    project.add(name, content)
+    found, output = project.run("--check")
+    assert (found, project.run()[0]) == (status, 0)
+    assert output.endswith(b"Nothing to change, apart from what was skipped.\n")

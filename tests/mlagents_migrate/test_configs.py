@@ -156,3 +156,23 @@ def test_real_configs_resolve_to_the_same_settings(project, corpus):
             if migrated is not None or (name != "default" and flat.trainer_of(section) != "imitation"):
                 expected = structure(flat.convert_section(section, (0, 12, 0), 6, 1, True), TrainerSettings)
                 assert migrated == expected, (path, name)
+
+
+@pytest.mark.parametrize("counts", [["--num-envs $N"], ["--num-envs 2", "--num-envs 4"], ["--num-envs 2", ""]])
+def test_an_unclear_number_of_games_is_asked_for_where_it_counts(project, counts):
+    path = project.add("config.yaml", FLAT)
+    project.add("train.sh", "".join(f"mlagents-learn config.yaml --train {count}\n" for count in counts))
+    assert project.preview("--from", "0.9", "--agents", 2)["skipped"] == []
+    report = project.preview("--from", "0.8", "--agents", 2)
+    assert report["changes"] == []
+    assert "pass --num-envs" in report["skipped"][0]["reason"]
+    project.migrate("--from", "0.8", "--agents", 2, "--num-envs", 3)
+    assert load_options(path).behaviors["Ball"].max_steps == 300_000
+
+
+@pytest.mark.parametrize(("counts", "max_steps"), [(["--num-envs=4"], 400_000), (["--num-envs 1", ""], 100_000)])
+def test_the_number_of_games_is_read_from_scripts(project, counts, max_steps):
+    path = project.add("config.yaml", FLAT)
+    project.add("train.sh", "".join(f"mlagents-learn config.yaml --train {count}\n" for count in counts))
+    project.migrate("--from", "0.8", "--agents", 2)
+    assert load_options(path).behaviors["Ball"].max_steps == max_steps

@@ -207,3 +207,60 @@ def test_what_needs_a_person_is_reported_at_its_line(project, body, reason):
     project.add("A.cs", agent(body))
     report = project.preview("--unity-package", "2.0", "--actions", "continuous")
     assert [note["line"] for note in report["notes"] if reason in note["reason"]] == ([4] if reason else [])
+
+
+def sensor(body, head=""):
+    usings = "using Unity.MLAgents;\nusing Unity.MLAgents.Sensors;\nusing Unity.MLAgents.Actuators;\n"
+    write = "public int Write(ObservationWriter writer) { writer[a, b, c] = 1; return 1; }"
+    return f"{usings}{head}\nclass S : ISensor\n{{\n    {write}\n    {body}\n}}\n"
+
+
+SPEC = "public ObservationSpec GetObservationSpec() => ObservationSpec.Visual(3, 84, 84);"
+OLD_SPEC = "public int[] GetObservationShape() { return new[] { 84, 84, 3 }; }"
+
+
+@pytest.mark.parametrize("flags", [(), ("--from", "3.0")])
+@pytest.mark.parametrize(
+    "head",
+    [
+        "// was Barracuda\n/* MLAgents sensor */",
+        'class Log { string s = "Unity.Barracuda WriteMask()"; }',
+        "namespace MLAgents { class Tool { } }",
+        "class Barracuda { int resetParameters, agentParameters; void AgentOnDone() { } }",
+        "class Tool { void Heuristic(float x) { CreateSensor(); } void CreateSensor() { } void WriteMask() { } }",
+        "class Tool { int GetCompressionType() => 0; void AgentAction(int a, int b) { } }",
+    ],
+)
+def test_comments_strings_and_the_users_names_do_not_date_a_file(project, head, flags):
+    project.add("S.cs", sensor(SPEC, head))
+    report = project.preview("--unity-package", "3.0", *flags)
+    assert report["changes"] == report["skipped"] == []
+    assert ("both orders compile" in reasons(report)) == (not flags)
+
+
+@pytest.mark.parametrize(
+    "old",
+    [
+        sensor(OLD_SPEC),
+        sensor("", "using Unity.Barracuda;"),
+        sensor("", "class A : Agent { void F(IDiscreteActionMask mask) { mask.WriteMask(0, new[] { 1 }); } }"),
+        sensor("", "class A : Agent { public override void Heuristic(float[] o) { } }"),
+        sensor("", "class C : SensorComponent { public override ISensor CreateSensor() { return new S(); } }"),
+        sensor("").replace("Unity.", "").replace("ObservationWriter", "WriteAdapter"),
+    ],
+)
+def test_each_file_is_dated_by_its_own_use_of_the_toolkit(project, old):
+    project.add("Old.cs", old)
+    project.add("New.cs", new := sensor(SPEC).replace("class S", "class T"))
+    project.migrate("--unity-package", "3.0", "--actions", "continuous")
+    assert "writer[h: a, w: b, ch: c]" in project.read("Old.cs")
+    assert project.read("New.cs") == new
+
+
+def test_a_stated_version_keeps_the_axes_of_a_file_that_looks_older(project):
+    project.add("A.cs", sensor(SPEC, "using Unity.Barracuda;"))
+    project.add("B.cs", sensor(OLD_SPEC).replace("class S", "class T"))
+    report = project.migrate("--unity-package", "3.0", "--from", "3.0")
+    assert "Visual(3, 84, 84)" in project.read("A.cs")
+    assert "Visual(height: 84, width: 84, channels: 3)" in project.read("B.cs")
+    assert {note["file"] for note in report["notes"] if "both orders" in note["reason"]} == {"A.cs", "B.cs"}

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import re
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -13,7 +14,7 @@ from mlagents_migrate.migration import BACKUP_FOLDER, apply, plan_migration
 from mlagents_migrate.plan import Plan
 from mlagents_migrate.project import Options, Project
 from mlagents_migrate.report import as_text, build_report
-from mlagents_migrate.source import encode
+from mlagents_migrate.source import Source, encode
 from mlagents_migrate.versions import MinorVersion, parse_minor_version
 from tf_trainers.errors import UserError
 from tf_trainers.files import write_file
@@ -38,6 +39,7 @@ def _run(arguments: argparse.Namespace) -> int:
         source=arguments.source,
         target=arguments.unity_package,
         agents=arguments.agents,
+        games=arguments.num_envs,
         actions=dict(arguments.actions),
         curriculum=arguments.curriculum,
         sampler=arguments.sampler,
@@ -56,7 +58,17 @@ def _run(arguments: argparse.Namespace) -> int:
     sys.stdout.flush()
     if len(plan.changes) < planned:
         return FAILED
-    return WOULD_CHANGE if arguments.check and planned else 0
+    return WOULD_CHANGE if arguments.check and (planned or any(map(_may_need_migrating, plan.skipped))) else 0
+
+
+def _may_need_migrating(skipped: Path) -> bool:
+    """All but the scripts of other tools, such as one in Python 2, which no flag or migration would mend."""
+    if skipped.suffix.lower() not in (".cs", ".py", ".ipynb"):
+        return True
+    try:
+        return bool(re.search(r"(?i)agent|academy|unitytrainers|gym_unity", Source.read(skipped).text))
+    except OSError, UnicodeError:
+        return True
 
 
 def _progress_bar(paths: Sequence[Path], label: str) -> Iterable[Path]:
@@ -74,7 +86,7 @@ def _parser() -> argparse.ArgumentParser:
     add("path", metavar="PATH", type=_existing_path, help="a file, or a project's folder")
     mode = parser.add_mutually_exclusive_group().add_argument
     mode("--write", action="store_true", help=f"make the changes, keeping the originals in {BACKUP_FOLDER}/")
-    mode("--check", action="store_true", help="exit with status 1 if something would change")
+    mode("--check", action="store_true", help="exit with status 1 if something would change, or could not be migrated")
     add("--json", action="store_true", help="print the diff and the report as JSON")
     add(
         "--from",
@@ -91,6 +103,7 @@ def _parser() -> argparse.ArgumentParser:
         help="the Unity package to migrate C# and models to. Default: the one in Packages/manifest.json",
     )
     add("--agents", metavar="N", type=_positive, help="agents per behavior in one scene, to rescale old step counts")
+    add("--num-envs", metavar="N", type=_positive, help="games that trained at once. Default: what scripts pass, or 1")
     add(
         "--actions",
         metavar="[NAME=]KIND",

@@ -26,6 +26,7 @@ class Options:
     source: MinorVersion | None = None
     target: MinorVersion | None = None
     agents: int | None = None
+    games: int | None = None
     actions: dict[str, str] = field(default_factory=dict)  # class or behavior ("" for all) to its kind of action
     curriculum: Path | None = None
     sampler: Path | None = None

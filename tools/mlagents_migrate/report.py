@@ -39,7 +39,8 @@ def as_text(report: dict[str, Any]) -> str:
         outcome = f"Changed {_count(changes, 'file')}. The originals are in {report['backup']}"
     else:
         sections = ["".join(change["diff"] for change in changes)]
-        outcome = f"{_count(changes, 'file')} would change. Add --write to apply." if changes else "Nothing to change."
+        nothing = "Nothing to change, apart from what was skipped." if skipped else "Nothing to change."
+        outcome = f"{_count(changes, 'file')} would change. Add --write to apply." if changes else nothing
     if notes:
         sections.append(f"Left for you ({len(notes)}):\n" + "".join(map(_note_as_text, notes)))
     if skipped:

@@ -87,11 +87,10 @@ class _Migration:
         curriculum, sampler = (self._side_file(kind, config, commands) for kind in _SIDE_FILES)
         if is_flat(config):
             self._saw_flat_config = True
-            games = evidence.agreed_value(commands, "--num-envs") or ""
             scene = Scene(
                 evidence.find_minors(self._project, config, commands, curriculum),
                 self._project.options.agents,
-                int(games) if games.isdecimal() else 1,
+                self._project.options.games or evidence.count_games(commands),
                 partial(evidence.is_continuous, self._project, self._scenes),
             )
             nested = nest(config, scene)

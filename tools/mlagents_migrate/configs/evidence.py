@@ -41,7 +41,13 @@ def is_continuous(project: Project, scenes: Scenes, behavior: str) -> bool | Non
     return CONTINUOUS in kinds if len(kinds) == 1 else None
 
 
-def agreed_value(commands: list[Command], flag: str) -> str | None:
+def count_games(commands: list[Command]) -> int | None:
+    """None if the commands disagree, or give no plain number."""
+    games = agreed_value(commands, "--num-envs", default="1") if commands else "1"
+    return int(games) if games and games.isdecimal() else None
+
+
+def agreed_value(commands: list[Command], flag: str, default: str | None = None) -> str | None:
     """The value that every command gives the flag."""
-    values = {command.flags[flag].value if flag in command.flags else None for command in commands}
+    values = {command.flags[flag].value if flag in command.flags else default for command in commands}
     return values.pop() if len(values) == 1 else None

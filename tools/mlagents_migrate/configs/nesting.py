@@ -56,7 +56,7 @@ class Scene:
 
     minors: Minors
     agents: int | None
-    games: int
+    games: int | None
     is_continuous: Callable[[str], bool | None]  # by behavior
 
 
@@ -99,11 +99,11 @@ def nest(sections: Data, scene: Scene) -> Nested:
 def _convert(sections: Data, name: str, scene: Scene, result: Nested) -> Data:
     section, continuous = flat.section_for(sections, name), scene.is_continuous(name)
 
-    def attempt(minor: int, agents: int, continuous: bool) -> Data:
-        return flat.convert_section(section, (0, minor, 0), agents, scene.games, continuous)
+    def attempt(minor: int, agents: int, continuous: bool, games: int = 1) -> Data:
+        return flat.convert_section(section, (0, minor, 0), agents, scene.games or games, continuous)
 
-    def meaning(minor: int, agents: int, continuous: bool) -> TrainerSettings:
-        return structure(attempt(minor, agents, continuous) | {"checkpoint_interval": 1}, TrainerSettings)
+    def meaning(minor: int, agents: int, continuous: bool, games: int = 1) -> TrainerSettings:
+        return structure(attempt(minor, agents, continuous, games) | {"checkpoint_interval": 1}, TrainerSettings)
 
     minor, agents = scene.minors[-1], scene.agents or 1
     chosen = meaning(minor, agents, bool(continuous))
@@ -113,6 +113,8 @@ def _convert(sections: Data, name: str, scene: Scene, result: Nested) -> Data:
         missing.append(f"--from with its version (0.{scene.minors[0]} to 0.{minor})")
     if scene.agents is None and any(meaning(other, 2, False) != meaning(other, 1, False) for other in scene.minors):
         missing.append("--agents with the number of agents per behavior in a scene")
+    if scene.games is None and any(meaning(other, 1, False, 2) != meaning(other, 1, False) for other in scene.minors):
+        missing.append("--num-envs with the number of games that trained at once")
     if missing:
         raise CannotMigrateError(
             f"its numbers depend on facts that the files do not give; pass {', and '.join(missing)}"

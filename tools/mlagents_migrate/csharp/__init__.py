@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from mlagents_migrate.csharp import academy, actions, agents, hazards, masks, members, namespaces, sensors, syntax
+from mlagents_migrate.csharp import academy, actions, age, agents, hazards, masks, members, namespaces, sensors, syntax
 from mlagents_migrate.csharp.classes import Classes
 from mlagents_migrate.csharp.scenes import Scenes
 from mlagents_migrate.csharp.script import Codebase, Script
@@ -17,6 +17,7 @@ from mlagents_migrate.versions import MinorVersion
 
 # In the order they run, each with the oldest target that needs it.
 _RULES: list[tuple[MinorVersion, Callable[[Script], None]]] = [
+    (ALWAYS, age.date_file),
     (ALWAYS, agents.reward_before_done),
     (ALWAYS, hazards.code_after_done),
     (ALWAYS, actions.drop_text_action),

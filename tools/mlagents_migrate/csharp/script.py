@@ -12,7 +12,6 @@ from mlagents_migrate.csharp.classes import Class, Classes
 from mlagents_migrate.csharp.resolver import Resolver, Use
 from mlagents_migrate.csharp.scenes import HYBRID, Scenes
 from mlagents_migrate.csharp.syntax import children, is_part, optional, parent, part
-from mlagents_migrate.csharp.tables import SIGNS_OF_AGE
 from mlagents_migrate.project import Project
 from mlagents_migrate.source import CannotMigrateError, Draft, Source, decode, encode
 from mlagents_migrate.versions import MinorVersion
@@ -53,6 +52,7 @@ class Script:
         self.original = source.text
         self.draft = Draft(self.original)
         self.needed_namespaces: set[str] = set()
+        self.outdated_by: MinorVersion | None = None  # The first version known not to compile the original.
         self._words = set(re.findall(r"\w+", self.original))  # Lets most rules skip most files.
         self._adopt(syntax.parse(self.draft.data), "it is not valid C#")
 
@@ -75,9 +75,7 @@ class Script:
     def predates(self, version: MinorVersion) -> bool:
         """Whether the file is known to have been written before `version`."""
         source = self.codebase.declared_source
-        if source and source < version:
-            return True
-        return any(re.search(sign, self.original) for gone, sign in SIGNS_OF_AGE.items() if gone <= version)
+        return bool((source and source < version) or (self.outdated_by and self.outdated_by <= version))
 
     # Finding
 

@@ -48,7 +48,10 @@ def describe_with_specs(script: Script) -> None:
             _redeclare(script, method, "ObservationSpec", "GetObservationSpec")
             for value, shape in zip(values, shapes, strict=True):
                 maker = "Vector" if len(shape) == 1 else "Visual"
-                script.replace(value, f"ObservationSpec.{maker}({', '.join(map(text, shape))})")
+                sizes = list(map(text, shape))
+                if maker == "Visual" and script.target >= (3, 0):
+                    sizes = [f"height: {sizes[0]}", f"width: {sizes[1]}", f"channels: {sizes[2]}"]
+                script.replace(value, f"ObservationSpec.{maker}({', '.join(sizes)})")
         else:
             script.note(
                 part(method, "name"),
@@ -110,15 +113,16 @@ def label_image_axes(script: Script) -> None:
         for element in syntax.descendants(script.root, "element_access_expression"):
             if script.types.type_of(part(element, "expression")) in ("ObservationWriter", "WriteAdapter"):
                 lists.append((part(element, "subscript"), "h w ch"))
+    stated, is_older = script.codebase.project.options.source, script.predates((3, 0))
     for given, labels in lists:
         values = syntax.arguments(given)
         if len(values) < 3 or optional(children(given, "argument")[0], "name"):
             continue
-        if script.predates((3, 0)):
+        if stated < (3, 0) if stated else is_older:
             for argument, label in zip(children(given, "argument"), labels.split(), strict=False):
                 if not optional(argument, "name"):
                     script.draft.insert(argument.start_byte, f"{label}: ")
-        elif not script.codebase.project.options.source:
+        elif is_older or not stated:
             script.note(
                 given,
                 "From package 3.0 the order is channels, height, width, and both orders compile.",

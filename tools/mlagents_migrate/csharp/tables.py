@@ -11,15 +11,6 @@ PARAMETERS = "EnvironmentParameters IFloatProperties"
 SIDE_CHANNELS = "SideChannel RawBytesChannel FloatPropertiesChannel"
 
 
-# Code that no longer compiled from this version on.
-SIGNS_OF_AGE: dict[MinorVersion, str] = {
-    (0, 14): r"void\s+AgentAction\s*\([^)]*,|\b(agentParameters|resetParameters|AgentOnDone|RayPerception[23]D)\b",
-    (1, 0): r"(?<!Unity\.)\bMLAgents\b|\bWriteAdapter\b",
-    (2, 0): r"void\s+(OnActionReceived|Heuristic)\s*\(\s*float|\b(WriteMask|GetCompressionType|CreateSensor)\s*\(",
-    (3, 0): r"\bBarracuda\b",
-}
-
-
 def _capitalised(names: str) -> dict[str, str]:
     return {name: name[0].upper() + name[1:] for name in names.split()}
 
