@@ -62,13 +62,19 @@ def run_all(options: RunOptions) -> None:
         sys.exit(f"[ERROR] Of the {len(runs)} runs, these failed: {', '.join(failed)}.")
 
 
-def _run_one(options: RunOptions, index: int) -> None:
-    from tf_trainers.run import train
-
+def set_apart(options: RunOptions, index: int) -> None:
+    """Gives one of several runs its own run id and ports."""
     options.checkpoint_settings.run_id += f"-{index}"
     env = options.env_settings
     if env.base_port:
         env.base_port += index * env.num_envs
+
+
+def _run_one(options: RunOptions, index: int) -> None:
+    from tf_trainers.run import train
+
+    set_apart(options, index)
+    env = options.env_settings
     if env.seed != -1:
         env.seed = (env.seed + index * env.num_envs) % 2**31
     with errors_reported() as reporting:

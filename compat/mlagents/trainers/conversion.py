@@ -1,6 +1,7 @@
 """Turns specs, steps and buffers of the original's shapes into the trainer's, and back."""
 
 from collections.abc import Sequence
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,22 @@ def to_spec(spec: BehaviorSpec) -> specs.BehaviorSpec:
 def _is_channels_first(spec: ObservationSpec) -> bool:
     spatial = DimensionProperty.TRANSLATIONAL_EQUIVARIANCE
     return [kind == spatial for kind in spec.dimension_property] == [False, True, True]
+
+
+def channels_first(spec: BehaviorSpec) -> tuple[int, ...]:
+    """The indices of the sensors whose images a script has channels first."""
+    return tuple(index for index, each in enumerate(spec.observation_specs) if _is_channels_first(each))
+
+
+def as_script_sees(obs: Sequence[np.ndarray], turned: Sequence[int]) -> list[np.ndarray]:
+    """Columns as floats, with the channels first in those that `turned` lists."""
+    floats = map(as_floats, obs)
+    return [column.transpose(0, 3, 1, 2) if index in turned else column for index, column in enumerate(floats)]
+
+
+def channels_last(images: Any, shape: tuple[int, ...]) -> Any:
+    """Turns one image or many to `shape`, if they have its channels first. Those of a demonstration may not."""
+    return np.moveaxis(images, -3, -1) if np.shape(images)[-3:] == (shape[2], *shape[:2]) else images
 
 
 def to_obs(obs: Sequence[Any], spec: BehaviorSpec, rows: int) -> tuple[np.ndarray, ...]:
@@ -77,20 +94,27 @@ def to_records(steps: Any, spec: BehaviorSpec) -> Records | None:
     return records
 
 
-def read_field(buffer: AgentBuffer, key: str, *shape: int) -> np.ndarray:
+def read_field(buffer: AgentBuffer, key: str, *shape: int, turned: bool = False) -> np.ndarray:
     """[entries, *shape]. A field of no width need not be there."""
     expected = (buffer.num_experiences, *shape)
     if not all(expected):
         return np.zeros(expected, np.float32)
     values = np.array(buffer.get(key, ()), np.float32)
+    if turned:
+        values = channels_last(values, shape)
     if values.shape != expected:
         raise BufferException(f"The field {key!r} has shape {values.shape}, but this behavior needs {expected}.")
     return values
 
 
-def to_steps(buffer: AgentBuffer, spec: specs.BehaviorSpec, memory_size: int) -> tuple[Steps, np.ndarray]:
-    """From the fields of `Trajectory.to_agentbuffer`. Also gives the row that each entry went to."""
-    obs, after = _read_obs(buffer, spec, OBS), _read_obs(buffer, spec, NEXT_OBS)
+def to_steps(
+    buffer: AgentBuffer, spec: specs.BehaviorSpec, memory_size: int, turned: Sequence[int] = ()
+) -> tuple[Steps, np.ndarray]:
+    """From the fields of `Trajectory.to_agentbuffer`. Also gives the row that each entry went to.
+
+    `turned` is from `channels_first`.
+    """
+    obs, after = _read_obs(buffer, spec, OBS, turned), _read_obs(buffer, spec, NEXT_OBS, turned)
     done, real = read_field(buffer, "done") > 0, read_field(buffer, "masks") > 0
     # A segment goes on for as long as an entry's next observation is the next entry's own.
     last = done | ~np.roll(real, -1)
@@ -105,7 +129,7 @@ def to_steps(buffer: AgentBuffer, spec: specs.BehaviorSpec, memory_size: int) ->
     for column, own, following in zip(steps.obs, obs, after, strict=True):
         column[rows], column[closing] = as_stored(own, column.dtype), as_stored(following[last], column.dtype)
     steps.allowed[:] = True
-    steps.allowed[rows[real]] = read_field(buffer, "action_mask", actions.choices)[real] > 0
+    steps.allowed[rows[real]] = _read_allowed(buffer, actions)[real]
     steps.memory[rows] = read_field(buffer, "memory", memory_size)
     steps.reward[rows] = read_field(buffer, "environment_rewards")
     steps.done[rows], steps.acted[rows] = done, real
@@ -114,12 +138,23 @@ def to_steps(buffer: AgentBuffer, spec: specs.BehaviorSpec, memory_size: int) ->
     return steps, rows
 
 
-def _read_obs(buffer: AgentBuffer, spec: specs.BehaviorSpec, keys: ObsKeys) -> list[np.ndarray]:
+def _read_obs(buffer: AgentBuffer, spec: specs.BehaviorSpec, keys: ObsKeys, turned: Sequence[int]) -> list[np.ndarray]:
     sizes = [sensor.shape[0] for sensor in spec.sensors if sensor.kind is specs.SensorKind.VECTOR]
     vectors = np.split(read_field(buffer, keys.vector, sum(sizes)), np.cumsum(sizes, dtype=int), axis=1)
-    shapes = [sensor.shape for sensor in spec.sensors if sensor.kind is not specs.SensorKind.VECTOR]
-    cameras = [read_field(buffer, f"{keys.camera}{n}", *shape) for n, shape in enumerate(shapes)]
-    return [(vectors if sensor.kind is specs.SensorKind.VECTOR else cameras).pop(0) for sensor in spec.sensors]
+    camera_keys = (f"{keys.camera}{n}" for n in count())
+    return [
+        vectors.pop(0)
+        if sensor.kind is specs.SensorKind.VECTOR
+        else read_field(buffer, next(camera_keys), *sensor.shape, turned=index in turned)
+        for index, sensor in enumerate(spec.sensors)
+    ]
+
+
+def _read_allowed(buffer: AgentBuffer, actions: specs.ActionSpec) -> np.ndarray:
+    """A trajectory with no masks gives a column for each of its `action_probs`, continuous ones included."""
+    widest = actions.continuous + actions.choices
+    masks = [mask[actions.continuous :] if len(mask) == widest else mask for mask in buffer.get("action_mask", ())]
+    return read_field(AgentBuffer({**buffer, "action_mask": masks}), "action_mask", actions.choices) > 0
 
 
 def _read_actions(buffer: AgentBuffer, actions: specs.ActionSpec, steps: Steps, rows: np.ndarray) -> None:
@@ -136,13 +171,13 @@ def _read_actions(buffer: AgentBuffer, actions: specs.ActionSpec, steps: Steps, 
         steps.log_prob[rows] = np.hstack([log_probs[:, :size], chosen])
 
 
-def to_buffer(steps: Steps) -> AgentBuffer:
+def to_buffer(steps: Steps, turned: Sequence[int] = ()) -> AgentBuffer:
     """A copy, with an entry for each action."""
     rows = np.flatnonzero(steps.acted)
     actions = np.hstack([steps.continuous, steps.discrete])
     fields = {
-        **OBS.fields([as_floats(column[rows]) for column in steps.obs]),
-        **NEXT_OBS.fields([as_floats(column) for column in steps.next_obs(rows)]),
+        **OBS.fields(as_script_sees([column[rows] for column in steps.obs], turned), batched=True),
+        **NEXT_OBS.fields(as_script_sees(steps.next_obs(rows), turned), batched=True),
         "actions": actions[rows],
         "prev_action": np.where(steps.acted[rows - 1, None], actions[rows - 1], 0),
         "action_mask": steps.allowed[rows],

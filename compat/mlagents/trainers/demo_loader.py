@@ -9,12 +9,12 @@ from google.protobuf import proto
 from google.protobuf.message import DecodeError
 
 from mlagents.trainers.buffer import AgentBuffer, AgentBufferField
-from mlagents.trainers.conversion import to_buffer, to_spec
+from mlagents.trainers.conversion import as_script_sees, channels_first, to_buffer, to_spec
 from mlagents.trainers.trajectory import ObsUtil
 from mlagents_envs import communicator_objects
 from mlagents_envs.base_env import BehaviorSpec
 from mlagents_envs.rpc_utils import behavior_spec_from_proto
-from mlagents_envs.views import StepsView, as_floats
+from mlagents_envs.views import StepsView
 from tf_trainers.demos import load_demonstrations, read_demonstration
 from tf_trainers.demos.container import BRAIN_OFFSET, Container
 from tf_trainers.demos.fitting import find_demonstrations
@@ -48,17 +48,18 @@ def demo_to_buffer(
         steps = load_demonstrations(file_path, spec)
     except DemoError as error:
         raise RuntimeError(str(error)) from None
-    buffer = AgentBuffer()
+    buffer, turned = AgentBuffer(), channels_first(expected_behavior_spec) if expected_behavior_spec else ()
     for start, closing in zip(*steps.segments(), strict=True):
-        _episode(steps.take(np.arange(start, closing + 1))).resequence_and_append(buffer, None, None, sequence_length)
+        episode = _episode(steps.take(np.arange(start, closing + 1)), turned)
+        episode.resequence_and_append(buffer, None, None, sequence_length)
     _add_other_keys(buffer, spec.actions.continuous)
-    return StepsView(spec).spec, buffer
+    return expected_behavior_spec if expected_behavior_spec and turned else StepsView(spec).spec, buffer
 
 
-def _episode(steps: Steps) -> AgentBuffer:
-    episode = to_buffer(steps)
-    for index, column in enumerate(steps.obs):
-        episode[ObsUtil.get_name_at(index)] = AgentBufferField(as_floats(column[:-1]))
+def _episode(steps: Steps, turned: tuple[int, ...]) -> AgentBuffer:
+    episode = to_buffer(steps, turned)
+    for index, column in enumerate(as_script_sees(steps.obs, turned)):
+        episode[ObsUtil.get_name_at(index)] = AgentBufferField(column[:-1])
     return episode
 
 

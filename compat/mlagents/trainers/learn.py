@@ -1,4 +1,7 @@
-"""`mlagents-learn` for scripts. Whatever a script has put in place of the names here is what runs."""
+"""`mlagents-learn` for scripts, which may replace the factories, controller and environment classes here.
+
+A run writes its own records. The `write_` functions are only for scripts to call.
+"""
 
 import copy
 import inspect
@@ -24,11 +27,12 @@ from mlagents_envs.environment import UnityEnvironment
 from mlagents_envs.logging_util import get_logger
 from mlagents_envs.timers import get_timer_tree
 from tf_trainers import __version__
-from tf_trainers.cli.learn import run_all
+from tf_trainers.cli.learn import run_all, set_apart
 from tf_trainers.cli.reporting import errors_reported
 from tf_trainers.file_names import CONFIGURATION, STATUS
 from tf_trainers.files import write_file
 from tf_trainers.results import RunFolder
+from tf_trainers.settings.loading import FIRST_PORT
 
 logger = get_logger(__name__)
 
@@ -60,20 +64,26 @@ def run_cli(options: RunOptions) -> None:
 
 def run_training(run_seed: int, options: Any, num_areas: Any = None, process_queue: Any = None) -> None:
     """Also takes `(sub_id, run_seed, options, process_queue)`, as from 0.10 to 0.13."""
+    sub_id = None
     if isinstance(options, int):
-        run_seed, options, num_areas = options, num_areas, None
+        sub_id, run_seed, options, num_areas = run_seed, options, num_areas, None
     if isinstance(options, dict):
         raise UnityTrainerException("run_training takes no docopt dictionary. Give it parse_command_line(argv).")
     options = copy.deepcopy(options)
     start, env = options.checkpoint_settings, options.env_settings
     env.seed, env.num_areas = run_seed, num_areas or env.num_areas
+    scripts_games = (create_environment_factory, UnityEnvironment, SubprocessEnvManager) != _OWN_GAMES
+    if sub_id is not None and (sub_id or options.num_runs > 1):
+        if scripts_games and env.env_path:  # They do not look for free ports.
+            env.base_port = env.base_port or FIRST_PORT
+        set_apart(options, sub_id)
     lessons, folder = EnvironmentParameterManager(options.environment_parameters, run_seed), str(start.write_path)
     factory = TrainerFactory(options.behaviors, folder, not start.inference, start.resume, run_seed, lessons)
     controller = TrainerController(factory, folder, start.run_id, lessons, not start.inference, run_seed)
     controller.run_options = options
     with trainer_exceptions(), ExitStack() as resources:
         manager = None
-        if (create_environment_factory, UnityEnvironment, SubprocessEnvManager) != _OWN_GAMES:
+        if scripts_games:
             run_folder = RunFolder(for_this_rank(options))
             if not options.distributed:  # With MPI only rank 0 may claim it, and MPI has yet to start.
                 # An earlier run is refused or moved aside before the games open their logs in it.

@@ -28,11 +28,16 @@ class SplitObservations(NamedTuple):
     visual_observations: list[np.ndarray]
 
     @staticmethod
-    def from_observations(obs: Sequence[np.ndarray]) -> SplitObservations:
-        """Joins the vectors, of one agent or of a batch."""
-        batch = obs[-1].shape[:1] if len(obs) and obs[-1].ndim % 2 == 0 else ()
-        vectors = [np.zeros((*batch, 0), np.float32), *(each for each in obs if each.ndim < 3)]
-        return SplitObservations(np.concatenate(vectors, axis=-1), [each for each in obs if each.ndim >= 3])
+    def from_observations(obs: Sequence[np.ndarray], batched: bool | None = None) -> SplitObservations:
+        """Joins the vectors, of one agent or of a batch. Buffer sensors stay apart, among the cameras.
+
+        Without `batched`, the sensor of the lowest rank is taken for a vector or a camera.
+        """
+        if batched is None:
+            batched = min((each.ndim for each in obs), default=1) % 2 == 0
+        batch, rank = (obs[0].shape[:1], 2) if batched else ((), 1)
+        vectors = [np.zeros((*batch, 0), np.float32), *(each for each in obs if each.ndim == rank)]
+        return SplitObservations(np.concatenate(vectors, axis=-1), [each for each in obs if each.ndim > rank])
 
 
 class ObsUtil:
@@ -53,8 +58,8 @@ class ObsKeys(NamedTuple):
     vector: str
     camera: str
 
-    def fields(self, obs: Sequence[np.ndarray]) -> dict[str, np.ndarray]:
-        vector, cameras = SplitObservations.from_observations(obs)
+    def fields(self, obs: Sequence[np.ndarray], batched: bool) -> dict[str, np.ndarray]:
+        vector, cameras = SplitObservations.from_observations(obs, batched)
         return {self.vector: vector, **{f"{self.camera}{n}": camera for n, camera in enumerate(cameras)}}
 
 
@@ -78,8 +83,9 @@ class Trajectory(NamedTuple):
 
     def to_agentbuffer(self) -> AgentBuffer:
         buffer = AgentBuffer()
+        mask = next((np.hstack(step.action_mask) for step in self.steps if step.action_mask is not None), None)
         for step, after in zip(self.steps, [*(step.obs for step in self.steps[1:]), self.next_obs], strict=True):
-            entries: dict[str, Any] = OBS.fields(step.obs) | NEXT_OBS.fields(after)
+            entries: dict[str, Any] = OBS.fields(step.obs, batched=False) | NEXT_OBS.fields(after, batched=False)
             entries.update(
                 memory=step.memory,
                 masks=1.0,
@@ -93,6 +99,7 @@ class Trajectory(NamedTuple):
             for key, value in entries.items():
                 if value is not None:
                     buffer[key].append(value)
-            forbidden = np.zeros_like(step.action_probs) if step.action_mask is None else np.hstack(step.action_mask)
+            no_mask = np.zeros(np.shape(step.action_probs if mask is None else mask), np.float32)
+            forbidden = no_mask if step.action_mask is None else np.hstack(step.action_mask)
             buffer["action_mask"].append(1 - forbidden, padding_value=1)
         return buffer

@@ -12,9 +12,10 @@ from mlagents.trainers.behavior_id_utils import BehaviorIdentifiers
 from mlagents.trainers.buffer import AgentBuffer, AgentBufferField, BufferException, BufferKey
 from mlagents.trainers.conversion import to_buffer, to_records, to_spec, to_steps
 from mlagents.trainers.demo_loader import demo_to_buffer, load_demonstration, write_demo
+from mlagents.trainers.policy.tf_policy import TFPolicy
 from mlagents.trainers.ppo.trainer import PPOTrainer, get_gae
 from mlagents.trainers.sac.trainer import SACTrainer
-from mlagents.trainers.trajectory import AgentExperience, ObsUtil, Trajectory
+from mlagents.trainers.trajectory import AgentExperience, ObsUtil, SplitObservations, Trajectory
 from mlagents_envs.base_env import ActionSpec, BehaviorSpec, DecisionSteps, ObservationSpec
 from tf_trainers.demos import read_demonstration
 from tf_trainers.demos.container import Container
@@ -159,3 +160,82 @@ def test_demonstrations_as_buffers_and_as_messages(tmp_path):
     write_demo(tmp_path / "copy.demo", DemonstrationMetaProto(api_version=9), brain, pairs)
     with pytest.raises(RuntimeError, match="format version is 9"):
         load_demonstration(tmp_path / "copy.demo")
+
+
+def seeing(observations):
+    """A trajectory of `SPEC`'s actions. The last observation follows the last step."""
+    *before, after = observations
+    whole = trajectory(0, len(before))
+    steps = [step._replace(obs=obs) for step, obs in zip(whole.steps, before, strict=True)]
+    return whole._replace(steps=steps, next_obs=after)
+
+
+@pytest.mark.parametrize("shapes", [[(1,), (8, 4)], [(8, 4), (1,)], [(8, 4)], [(8, 4), (5, 5, 3)]])
+def test_a_buffer_sensor_goes_through_a_buffer_and_back(shapes):
+    rng = np.random.default_rng(0)
+    observations = [[rng.random(shape, np.float32) for shape in shapes] for _ in range(4)]
+    buffer = seeing(observations).to_agentbuffer()
+    steps, _ = to_steps(buffer, to_spec(BehaviorSpec(shapes, SPEC.action_spec)), 0)
+    np.testing.assert_equal(list(steps.obs), [np.array(column) for column in zip(*observations, strict=True)])
+    for key in "vector_obs", "visual_obs0", "next_visual_obs0":
+        np.testing.assert_array_equal(to_buffer(steps)[key], buffer[key], strict=True)
+
+
+@pytest.mark.parametrize("batch", [(), (7,)])
+@pytest.mark.parametrize("shapes", [[(2,), (8, 4), (1,)], [(3,), (8, 4)], [(5, 5, 3)], [(3,), (5, 5, 3)]])
+def test_a_script_splits_one_agents_observations_or_a_batch(batch, shapes):
+    vector, others = SplitObservations.from_observations([np.zeros((*batch, *shape)) for shape in shapes])
+    assert vector.shape == (*batch, sum(shape[0] for shape in shapes if len(shape) == 1))
+    assert [each.shape for each in others] == [(*batch, *shape) for shape in shapes if len(shape) > 1]
+
+
+def test_a_demonstration_with_a_buffer_sensor(tmp_path):
+    path = record(tmp_path / "seek.demo", "--game", "seek", "--protocol", "1.5.0", steps=20)
+    steps, (_, buffer) = read_demonstration(path).steps, demo_to_buffer(path, 1)
+    np.testing.assert_array_equal(buffer["vector_obs"], steps.obs[0][steps.acted])
+    np.testing.assert_array_equal(buffer["visual_obs0"], steps.obs[1][steps.acted])
+
+
+@pytest.mark.parametrize("shape", [(3, 20, 22), (20, 20, 20)])
+def test_channels_first_trajectories_mean_the_same_as_channels_last(small, tmp_path, shape):
+    images = np.random.default_rng(0).random((3, *shape), np.float32)
+    first, last = seeing(images[:, None]), seeing(images.transpose(0, 2, 3, 1)[:, None])
+    values = []
+    for part, properties in (first, (1, 2, 2)), (last, (2, 2, 1)):
+        trainer = PPOTrainer("Mine", 5, small(), True, False, 0, tmp_path / "Mine")
+        name, queue = BehaviorIdentifiers.from_name_behavior_id("Mine"), AgentManagerQueue("Mine")
+        spec = BehaviorSpec([ObservationSpec(part.next_obs[0].shape, properties)], SPEC.action_spec)
+        trainer.add_policy(name, trainer.create_policy(name, spec))
+        trainer.subscribe_trajectory_queue(queue)
+        queue.put(part)
+        trainer.advance()
+        np.testing.assert_array_equal(trainer.core.buffer[0].obs[0], images.transpose(0, 2, 3, 1))
+        np.testing.assert_array_equal(trainer.update_buffer["visual_obs0"], [step.obs[0] for step in part.steps])
+        values.append(trainer.optimizer.get_trajectory_value_estimates(part.to_agentbuffer(), part.next_obs, False))
+    np.testing.assert_equal(*values)
+
+
+def test_a_demonstration_takes_the_expected_layout_and_either_is_read(small, tmp_path):
+    path = record(tmp_path / "signal.demo", "--game", "signal", "--protocol", "1.5.0", steps=5)
+    spec, last = demo_to_buffer(path, 1)
+    sensors = [
+        ObservationSpec((each.shape[2], *each.shape[:2]), (1, 2, 2)) if len(each.shape) == 3 else each
+        for each in spec.observation_specs
+    ]
+    expected = BehaviorSpec(sensors, spec.action_spec)
+    returned, first = demo_to_buffer(path, 1, expected)
+    assert returned.observation_shapes == expected.observation_shapes
+    np.testing.assert_array_equal(np.moveaxis(first["visual_obs0"], 1, 3), last["visual_obs0"])
+    assert [np.shape(field)[1:] for field in ObsUtil.from_buffer(first, len(sensors))] == returned.observation_shapes
+    policy = TFPolicy(0, expected, small())
+    np.testing.assert_equal(policy.to_steps(first)[0].obs, policy.to_steps(last)[0].obs)
+
+
+@pytest.mark.parametrize("mask", [None, [[True, False]]])
+def test_hybrid_steps_without_a_mask_allow_everything(mask):
+    whole = trajectory(0, 2)
+    hybrid = {"action": np.array([0.5, 1]), "action_probs": np.log([0.3, 0.4, 0.6])}
+    played = [step._replace(action_mask=each, **hybrid) for step, each in zip(whole.steps, [None, mask], strict=True)]
+    spec = to_spec(SPEC._replace(action_spec=ActionSpec(1, (2,))))
+    steps, rows = to_steps(whole._replace(steps=played).to_agentbuffer(), spec, 0)
+    assert steps.allowed[rows].tolist() == [[True, True], [mask is None, True]]

@@ -266,3 +266,22 @@ def test_a_plug_in_that_a_script_registers_writes_once(learn, small, saver, note
     StatsReporter.writers[:] = stats_writer.register_stats_writer_plugins(RunOptions())[-1:]
     learn(small())
     assert len(notebook.means[REWARD]) == 1
+
+
+@pytest.mark.parametrize(
+    ("sub_id", "flags", "run_id", "port"),
+    [
+        (0, [], "ppo", None),
+        (0, ["--num-runs", "3", "--base-port", "6000"], "ppo-0", 6000),
+        (2, ["--num-runs", "3", "--base-port", "6000"], "ppo-2", 6004),
+        (2, [], "ppo-2", 5009),
+    ],
+)
+def test_each_sub_id_has_its_own_folder_and_ports(signs, monkeypatch, tmp_path, sub_id, flags, run_id, port):
+    calls = []
+    monkeypatch.setattr(learn_module, "UnityEnvironment", lambda **given: calls.append(given) or signs())
+    monkeypatch.setattr(TrainerController, "start_learning", lambda self, manager: None)
+    options = learn_module.parse_command_line(["--results-dir", str(tmp_path), "--env=Game", "--num-envs=2", *flags])
+    learn_module.run_training(sub_id, 7, options, None)
+    assert {(call["base_port"], call["log_folder"]) for call in calls} == {(port, str(tmp_path / run_id / "run_logs"))}
+    assert (sorted(call["seed"] for call in calls), options.checkpoint_settings.run_id) == ([7, 8], "ppo")

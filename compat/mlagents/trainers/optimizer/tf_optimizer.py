@@ -5,7 +5,7 @@ import numpy as np
 
 from mlagents.trainers.adapter import with_hooks
 from mlagents.trainers.buffer import AgentBuffer
-from mlagents.trainers.conversion import as_stored
+from mlagents.trainers.conversion import as_stored, channels_last
 from mlagents.trainers.optimizer import Optimizer
 from mlagents.trainers.policy.tf_policy import TFPolicy
 from mlagents.trainers.tf.components.bc.module import BCModule
@@ -48,8 +48,9 @@ class TFOptimizer(Optimizer):
         """By reward signal: the value of each entry, and that of `next_obs`."""
         steps, rows = self.policy.to_steps(batch)
         steps.ending[-1] = Ending.DONE  # The critic's memory is not carried on to the next call.
-        for column, readings in zip(steps.obs, next_obs, strict=True):
-            column[-1] = as_stored(readings, column.dtype)
+        for index, (column, readings) in enumerate(zip(steps.obs, next_obs, strict=True)):
+            turned = index in self.policy.channels_first
+            column[-1] = as_stored(channels_last(readings, column.shape[1:]) if turned else readings, column.dtype)
         values = dict(zip(self.reward_signals, self._values(steps).T, strict=True))
         ends = {name: done and signal.use_terminal_states for name, signal in self.reward_signals.items()}
         return (

@@ -13,7 +13,7 @@ from mlagents.trainers.action_info import ActionInfo
 from mlagents.trainers.adapter import with_hooks
 from mlagents.trainers.behavior_id_utils import get_global_agent_id
 from mlagents.trainers.buffer import AgentBuffer
-from mlagents.trainers.conversion import as_stored, to_records, to_spec, to_steps
+from mlagents.trainers.conversion import as_stored, channels_first, to_records, to_spec, to_steps
 from mlagents.trainers.policy import Policy, UnityPolicyException
 from mlagents_envs.base_env import BehaviorSpec, DecisionSteps
 from tf_trainers import specs
@@ -57,7 +57,7 @@ class TFPolicy(Policy):
             )
         self.seed, self.behavior_spec, self.trainer_settings = seed, behavior_spec, trainer_settings
         self.network_settings, self.rank = trainer_settings.network_settings, process.get_rank()
-        self.spec = to_spec(behavior_spec)
+        self.spec, self.channels_first = to_spec(behavior_spec), channels_first(behavior_spec)
         self.counter: Any = SimpleNamespace(step=0)  # Its trainer, once it has one.
         self.memory_dict: dict[Any, np.ndarray] = {}
         self._switches: dict[str, Any] = {"squash": Squash.TANH} if tanh_squash and not has_path else {}
@@ -152,7 +152,7 @@ class TFPolicy(Policy):
             normalizer.update(np.split(np.array(vector_obs), np.cumsum(sizes), axis=1), np.arange(len(vector_obs)))
 
     def to_steps(self, buffer: AgentBuffer) -> tuple[Steps, np.ndarray]:
-        return to_steps(buffer, self.core.spec, self.m_size)
+        return to_steps(buffer, self.core.spec, self.m_size, self.channels_first)
 
     # Acting.
 

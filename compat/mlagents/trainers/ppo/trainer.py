@@ -25,4 +25,4 @@ class PPOTrainer(RLTrainer):
     def update_buffer(self) -> AgentBuffer:
         """A copy of the steps that wait for the next update."""
         waiting = self.core.buffer
-        return to_buffer(concatenate(waiting)) if waiting else AgentBuffer()
+        return to_buffer(concatenate(waiting), self.policy.channels_first) if waiting else AgentBuffer()

@@ -22,11 +22,11 @@ class SACTrainer(RLTrainer):
     def update_buffer(self) -> AgentBuffer:
         """A copy of the replay buffer. Assign to it to replace that."""
         parts = [part.steps for part in self.core.replay.contents()]
-        return to_buffer(concatenate(parts)) if parts else AgentBuffer()
+        return to_buffer(concatenate(parts), self.policy.channels_first) if parts else AgentBuffer()
 
     @update_buffer.setter
     def update_buffer(self, buffer: AgentBuffer) -> None:
-        steps, _ = to_steps(buffer, self.core.spec, self.policy.m_size)
+        steps, _ = to_steps(buffer, self.core.spec, self.policy.m_size, self.policy.channels_first)
         self.core.replay.clear()
         if steps.rows:
             self.core.replay.add(self.core.optimizer.with_critic_memory(steps))

@@ -5,7 +5,7 @@ from tf_trainers.errors import CheckpointError
 from tf_trainers.saving.export import NN, export_file, kind_for
 from tf_trainers.saving.loading import open_checkpoint
 
-_PACKAGE = (1, 0, 0)  # What it loads, every package that takes .nn files loads.
+_PACKAGE = (1, 0, 0)  # Takes .nn files with memory, which 2.0 and later refuse.
 
 
 def convert(source_file: str, target_file: str, *options: Any, **named_options: Any) -> None:

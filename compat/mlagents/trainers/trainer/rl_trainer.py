@@ -187,7 +187,7 @@ class RLTrainer(Trainer, ABC):
         return episodes
 
     def _to_steps(self, trajectory: Trajectory) -> Steps:
-        steps, _ = to_steps(trajectory.to_agentbuffer(), self.core.spec, self.policy.m_size)
+        steps, _ = to_steps(trajectory.to_agentbuffer(), self.core.spec, self.policy.m_size, self.policy.channels_first)
         steps.episode[:] = self._episode_of.pop(trajectory.agent_id, None) or next(self._episodes)
         if not trajectory.done_reached:
             self._episode_of[trajectory.agent_id] = int(steps.episode[0])
