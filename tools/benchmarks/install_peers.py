@@ -4,6 +4,7 @@ They need old Pythons, which are found through pyenv. Each is changed to listen 
 """
 
 import argparse
+import re
 import subprocess
 from pathlib import Path
 from typing import NamedTuple
@@ -38,10 +39,12 @@ def pyenv(*arguments: str) -> str:
     return subprocess.check_output(["pyenv", *arguments], text=True).strip()
 
 
-def listen_on_loopback(environment: Path) -> None:
-    """The originals listen on every interface, with no authentication."""
-    (communicator,) = environment.glob("lib/python*/site-packages/mlagents_envs/rpc_communicator.py")
-    communicator.write_text(communicator.read_text().replace('"[::]:"', '"localhost:"'))
+def listen_on_loopback(communicator: Path) -> None:
+    """Changes an `rpc_communicator.py`. The originals listen on every interface, with no authentication."""
+    code = communicator.read_text().replace("[::]:", "localhost:")
+    if not re.search(r"""add_insecure_port\(\s*["']localhost:""", code):
+        raise RuntimeError(f"{communicator} cannot be made to listen on loopback only, so do not run it.")
+    communicator.write_text(code)
 
 
 def install(peer: Peer, environment: Path) -> None:
@@ -49,13 +52,14 @@ def install(peer: Peer, environment: Path) -> None:
     subprocess.run([python, "-m", "venv", environment], check=True)
     for arguments in "--upgrade pip wheel setuptools<70", *peer.installs:
         subprocess.run([environment / "bin" / "pip", "install", "--quiet", *arguments.split()], check=True)
-    listen_on_loopback(environment)
+    (communicator,) = environment.glob("lib/python*/site-packages/mlagents_envs/rpc_communicator.py")
+    listen_on_loopback(communicator)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--only", nargs="+", choices=PEERS, default=["tf1", "torch"])
+    parser.add_argument("--only", nargs="+", choices=PEERS, default=list(PEERS))
     options = parser.parse_args()
     for name in options.only:
         install(PEERS[name], options.folder.resolve() / name)

@@ -12,6 +12,7 @@ from signal import SIGINT, SIGKILL, SIGSTOP, SIGTERM, SIGUSR1
 import psutil
 
 from cluster.jobs import Job, sandbox_job
+from tf_trainers.saving.stems import stems_in
 
 # The signal, the rank that gets it or None for mpiexec, and whether the run has the chance to save.
 MISHAPS = {
@@ -29,8 +30,7 @@ _INTERVAL = 4000
 
 
 def saved_step(job: Job) -> int:
-    manifests = job.folder.glob("results/ppo/Pick/*.ckpt.json")
-    return max((int(re.findall(r"\d+", path.name)[0]) for path in manifests), default=0)
+    return max((stem.step for stem in stems_in(job.folder / "results/ppo/Pick")), default=0)
 
 
 def suffer(job: Job, name: str, ranks: int) -> list[str]:

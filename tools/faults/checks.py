@@ -12,7 +12,7 @@ from tf_trainers.saving.stems import stems_in
 
 
 def newest_step(place: Path) -> int:
-    """Goes by the manifests' names alone, so it needs no TensorFlow."""
+    """Goes by the manifests' names alone."""
     return max((stem.step for stem in own_stems(run_folder(place) / BEHAVIOR)), default=0)
 
 

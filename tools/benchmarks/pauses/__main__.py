@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.demo_loading import lengthen
+from benchmarks.install_peers import listen_on_loopback
 from benchmarks.pauses.cases import DEMOS, INTERFACES, NETWORKS, REPLAYS
 from benchmarks.race import base_port
 from tf_trainers import sandbox
@@ -57,8 +58,7 @@ class Bench:
             pip = [python, "-m", "pip", "install", "--quiet", "--no-deps", "--target", str(folder)]
             subprocess.run([*pip, *requirements.split()], check=True, capture_output=True)
             for communicator in folder.rglob("rpc_communicator.py"):
-                before, after = communicator.read_text().split("[::]:")
-                communicator.write_text(f"{before}localhost:{after}")
+                listen_on_loopback(communicator)
             if (namespace := folder / "mlagents").exists():  # Or the peer's own package would hide it.
                 (namespace / "__init__.py").touch()
         return folder
