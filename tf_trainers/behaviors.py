@@ -2,7 +2,6 @@
 
 import logging
 import time
-import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
@@ -22,7 +21,7 @@ from tf_trainers.saving.importing import GameScale
 from tf_trainers.saving.model_saver import SavedState
 from tf_trainers.settings import RunOptions, settings_for
 from tf_trainers.settings.flat import counts_ticks, trainer_version
-from tf_trainers.specs import BehaviorId, BehaviorSpec, GameInfo, parse_version
+from tf_trainers.specs import BehaviorId, BehaviorSpec, GameInfo, behavior_seed, parse_package
 from tf_trainers.stats import (
     Aggregation,
     BehaviorResult,
@@ -196,12 +195,12 @@ class Behaviors:
             folder=self.folder.behavior_folder(name),
             stats=StatsReporter(name, self.writers),
             timers=self.timers,
-            seed=options.env_settings.seed + zlib.crc32(name.encode()),
+            seed=behavior_seed(options.env_settings.seed, name),
             training=not self.folder.inference,
             resuming=self.folder.resuming,
             old_folder=self.folder.old_folder(name),
             scale=GameScale(release, agents, options.env_settings.num_envs),
-            package=parse_version(wanted_package) if wanted_package else info.package,
+            package=parse_package(wanted_package) if wanted_package else info.package,
             device=self.device,
             demonstrations=Demonstrations(spec, info.package, options.env_settings.image_float_order.value),
             shared_states=(SavedState("curriculum", lambda: self.curriculum.state(), self._restore_lessons),),

@@ -12,8 +12,7 @@ import attrs
 
 from tf_trainers.errors import CheckpointError, ExportError
 from tf_trainers.file_names import MODELS, NN, ONNX, file_name
-from tf_trainers.files import written_aside
-from tf_trainers.results.aside import move_aside
+from tf_trainers.files import move_aside, written_aside
 from tf_trainers.results.layout import SavedBehavior, choose_behavior, find_behaviors
 from tf_trainers.saving.export import ModelKind, export_file, kind_for, refusals
 from tf_trainers.saving.export.kinds import kinds_for, version_2

@@ -1,10 +1,14 @@
 """Writing files so that a crash leaves the old one or the new one, never half of either."""
 
+import logging
 import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
+
+logger = logging.getLogger(__name__)
 
 DRAFTS = ".drafts"  # A folder for files that a library names itself.
 UNFINISHED = ".unfinished"  # While `<stem>.unfinished` exists, the other files of that stem are not a whole set.
@@ -50,6 +54,15 @@ def append_to_file(path: Path, content: bytes) -> None:
         else:
             path.unlink(missing_ok=True)
         raise OSError(error.errno, error.strerror, str(path)) from None
+
+
+def move_aside(path: Path) -> Path:
+    """Renames a file or folder to the first free name of `<name>.old-1`, `<name>.old-2` and so on."""
+    names = (path.with_name(f"{path.name}.old-{number}") for number in count(1))
+    aside = next(name for name in names if not os.path.lexists(name))
+    path.rename(aside)
+    logger.info("An earlier run's %s is kept as %s.", path, aside)
+    return aside
 
 
 def clear_debris(folder: Path) -> None:

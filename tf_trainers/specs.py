@@ -1,6 +1,7 @@
 """What a behavior observes and does, in the one form that every era is converted to."""
 
 import re
+import zlib
 from dataclasses import dataclass
 from enum import Enum
 from itertools import accumulate, pairwise
@@ -18,6 +19,18 @@ def parse_version(text: str) -> Version:
         raise ValueError(f"{text!r} is not a version such as 2.0.1")
     major, minor, patch = (int(number or 0) for number in numbers.groups())
     return major, minor, patch
+
+
+def parse_package(text: str) -> Version:
+    """A version of Unity's package as a user gives it."""
+    version = parse_version(text.strip().lower().removeprefix("v"))
+    if (0, 16, 0) <= version < (1, 0, 0):
+        raise ValueError(f"{text} is a Python release. Give the version in Packages/manifest.json")
+    return version
+
+
+def behavior_seed(seed: int, behavior_name: str) -> int:
+    return seed + zlib.crc32(behavior_name.encode())
 
 
 class SensorKind(Enum):

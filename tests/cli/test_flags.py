@@ -44,6 +44,7 @@ def test_no_flags_and_no_config_give_the_defaults():
         ("--no-pass-port-flag", "env_settings.pass_port_flag", False),
         ("--image-float-order CHW", "env_settings.image_float_order", "chw"),
         ("--unity-package 1.10", "env_settings.unity_package", "1.10"),
+        ("--unity-package v2.0.1", "env_settings.unity_package", "v2.0.1"),
         ("--no-graphics", "engine_settings.no_graphics", True),
         ("--slow", "engine_settings.time_scale", 1),
         ("--slow --time-scale 2.5", "engine_settings.time_scale", 2.5),
@@ -117,6 +118,7 @@ def test_flags_for_every_behavior(parse, config):
         ("--lesson two", "lesson: expected a number"),
         ("--run-id ../x", "inside the results folder"),
         ("--unity-package latest", "a version such as"),
+        ("--unity-package 0.30.0", "is a Python release"),
     ],
 )
 def test_a_wrong_flag_is_named(parse, flags, message):

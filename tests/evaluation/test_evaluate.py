@@ -92,3 +92,8 @@ def test_what_cannot_play_is_named(model, tmp_path):
     (tmp_path / "old.nn").touch()
     with pytest.raises(ExportError, match=r"old\.nn runs only inside Unity"):
         evaluate(tmp_path / "old.nn", command=game("balance"))
+
+
+def test_a_config_need_not_name_the_game_that_it_wants_several_of(model, tmp_path):
+    (config := tmp_path / "config.yaml").write_text("env_settings: {num_envs: 4}")
+    assert evaluate(model, episodes=1, config=config, command=game("balance")).complete

@@ -105,3 +105,21 @@ def test_real_models_and_demonstrations(corpus):
     [demo] = inspect(corpus / "demos/0.13-vehicle-unclosed")["demonstrations"].values()
     assert "0.12 or later" in demo["era"]
     assert 7000 < demo["steps"] < 7434
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        {"behaviors": {"B": {}}, "env_settings": {"num_envs": 4}},
+        {"behaviors": {"B": {}}, "env_settings": {"unity_package": "0.30.0"}},
+        {"trainer_config": {"B": {"trainer": "ppo"}}, "num_envs": 4},
+    ],
+)
+def test_a_config_is_described_whatever_it_says_of_the_game(tmp_path, config):
+    (path := tmp_path / "config.yaml").write_text(json.dumps(config))
+    assert inspect(path)["behaviors"]["B"]["trainer"] == "ppo"
+
+
+def test_a_config_of_no_layers_shows_the_one_that_is_built(tmp_path):
+    (path := tmp_path / "config.yaml").write_text("behaviors: {B: {network_settings: {num_layers: 0}}}")
+    assert inspect(path)["behaviors"]["B"]["hidden_layers"] == [128]

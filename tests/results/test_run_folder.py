@@ -186,3 +186,36 @@ def test_any_damage_to_status_gives_entries_or_none(options, start, length, patc
 def test_init_path_and_initialize_from_meet_as_in_their_era(initialize_from, init_path, expected, options):
     folder = RunFolder(options(results_dir="results", initialize_from=initialize_from))
     assert folder.first_weights("B", init_path) == (expected and str(Path(expected)))
+
+
+@pytest.mark.parametrize("inner", ["R/a", "R/a/b"])
+@pytest.mark.parametrize("flags", [{}, {"force": True}, {"auto_resume": True}])
+def test_a_run_leaves_alone_one_that_trains_inside_its_folder(options, inner, flags):
+    with RunFolder(options(run_id=inner)) as folder:
+        (draft := folder.path / ".B.onnx.draft").touch()
+        with pytest.raises(CheckpointError, match=f"is training the run '{inner}'"):
+            train(options(**flags))
+        assert draft.exists()
+    train(options(**flags))
+
+
+def test_runs_may_start_inside_one_that_trains_but_not_in_its_behaviors_folders(options):
+    path = train(options()).path
+    with RunFolder(options(resume=True)), RunFolder(options(run_id="R/a")):
+        train(options(run_id="R/b"))
+        assert train(options(run_id="R/b", resume=True)).resuming
+        with pytest.raises(CheckpointError, match="is training the run 'R'"):
+            train(options(run_id="R/B", force=True))
+    assert (path / "B/B-10.ckpt.index").read_bytes() == b"first"
+
+
+def test_inference_under_a_used_run_id_plays_another_run_or_is_told_how_to_name_weights(options):
+    path = train(options()).path
+    before = contents(path)
+    with RunFolder(options(inference=True, initialize_from="other")) as folder:
+        assert not folder.resuming
+        assert folder.first_weights("B", None) == str(path.parent / "other/B")
+    assert contents(path) == before
+    with pytest.raises(CheckpointError, match="--resume to play it") as refusal, RunFolder(options(inference=True)):
+        pass
+    assert "--force" not in str(refusal.value)

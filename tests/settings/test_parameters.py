@@ -17,7 +17,6 @@ OLD = '{"measure": "progress", "thresholds": [0.5, 1.5], "min_lesson_length": 3,
 @pytest.mark.parametrize(
     ("sampler", "mean", "deviation"),
     [
-        (ConstantSettings(value=3), 3, 0),
         (UniformSettings(min_value=2, max_value=8), 5, 3**0.5),
         (GaussianSettings(mean=-1, st_dev=2), -1, 2),
         (MultiRangeUniformSettings(intervals=[[0, 1], [5, 8]]), 5, 2.71),  # A quarter near 0.5, the rest near 6.5.

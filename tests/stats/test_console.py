@@ -45,8 +45,8 @@ def test_progress_shows_in_a_terminal_beside_whole_log_lines(monkeypatch):
     monkeypatch.setenv("COLUMNS", "100")
     line = "word " * 40 + "[red]"
     with console_logging(), Progress() as progress:
-        progress.update("[/bold]", 1000, 5000, 1.5)
-        progress.update("[/bold]", 2000, 5000, None)
+        progress.update("[/bold]", 1000, 5000, None)
+        progress.update("[/bold]", 2000, 5000, 1.5)
         logger.info(line)
     for expected in f"[INFO] {line}\n", "[/bold]", "step 2,000", "reward 1.500":
         assert expected in terminal.getvalue()

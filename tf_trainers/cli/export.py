@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from tf_trainers.specs import Version, parse_version
+from tf_trainers.specs import Version, parse_package
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,12 +34,9 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _package(text: str) -> Version:
     try:
-        version = parse_version(text.strip().lower().removeprefix("v"))
+        return parse_package(text)
     except ValueError as error:
         raise argparse.ArgumentTypeError(str(error)) from None
-    if (0, 16, 0) <= version < (1, 0, 0):
-        raise argparse.ArgumentTypeError(f"{text} is a Python release. Give the version in Packages/manifest.json")
-    return version
 
 
 def _sensors(text: str) -> list[int | str]:

@@ -69,8 +69,7 @@ def play_for_rank_0(options: RunOptions, games: GamesFactory, link: Link, should
     welcome = next_message(link, should_stop)
     env.seed = (welcome.seed + world.rank * SEED_STRIDE) % 2**31
     env.base_port = env.base_port and env.base_port + world.first_game
-    start = options.checkpoint_settings
-    logs = start.run_logs_dir / ("inference" if start.inference else "") / f"rank-{world.rank}"
+    logs = options.checkpoint_settings.own_logs_dir / f"rank-{world.rank}"
     with closing(games(options, logs)) as source:
         source.set_parameters(reseeded(welcome.parameters, world.rank))
         source.start()

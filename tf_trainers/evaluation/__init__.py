@@ -120,7 +120,7 @@ def _parameters(saved: SavedBehavior, config: Path | None, options: RunOptions) 
     run = saved.folder.parent
     if config is None and not (config := run / CONFIGURATION).exists():
         return {}
-    trained = load_options(config)
+    trained = load_options(config, to_run=False)
     options.env_settings.resampling_interval = trained.env_settings.resampling_interval
     curriculum = EnvironmentParameterManager(trained.environment_parameters)
     if trained.environment_parameters and (status := run / LOGS / STATUS).exists():

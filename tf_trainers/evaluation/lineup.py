@@ -1,7 +1,6 @@
 """A policy for each behavior of the game, from the models and checkpoints that were named."""
 
 import logging
-import zlib
 from collections import Counter
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -15,7 +14,7 @@ from tf_trainers.policy.policy import Policy
 from tf_trainers.results.layout import SavedBehavior
 from tf_trainers.saving.export.faults import judge
 from tf_trainers.saving.export.runner import OnnxPolicy
-from tf_trainers.specs import BehaviorSpec, Version, describe_spec
+from tf_trainers.specs import BehaviorSpec, Version, behavior_seed, describe_spec
 
 logger = logging.getLogger(__name__)
 
@@ -63,7 +62,7 @@ class Lineup:
         return first
 
     def _open(self, name: str, saved: SavedBehavior, spec: BehaviorSpec, package: Version) -> Policy:
-        seed = self._seed + zlib.crc32(name.encode())
+        seed = behavior_seed(self._seed, name)
         model = saved.source
         if model.is_dir() or model.suffix.lower() != ONNX:
             if policy := self._from_checkpoint(name, saved, spec, seed):

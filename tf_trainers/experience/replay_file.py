@@ -14,8 +14,7 @@ from tf_trainers.errors import CheckpointError
 from tf_trainers.experience.replay import Experience, ReplayBuffer
 from tf_trainers.experience.replay_original import read_original
 from tf_trainers.experience.steps import Steps
-from tf_trainers.files import written_aside
-from tf_trainers.results.aside import move_aside
+from tf_trainers.files import move_aside, written_aside
 from tf_trainers.specs import BehaviorSpec
 
 logger = logging.getLogger(__name__)

@@ -12,7 +12,7 @@ from tf_trainers.graph.layers import Initializer, Weights, dense, layer_norm, sw
 from tf_trainers.graph.tensorflow import Tensor, tf
 
 HEADS = 4
-_LEAST_SQUARES = 0.01  # Unity pads a buffer sensor with zeros, so an entity this near to 0 counts as absent.
+_LEAST_SQUARED_NORM = 0.01  # Unity pads a buffer sensor with zeros, so an entity this near to 0 counts as absent.
 
 
 def small_normal(units: int) -> Initializer:
@@ -28,7 +28,7 @@ def encode_entities(weights: Weights, sensors: Sequence[Tensor], own: Sequence[T
     """[N, units] from buffer sensors [N, entities, features]. Each entity is seen together with the parts of `own`."""
     context = swish(dense(weights / "own", own, units, small_normal(units))) if own else None
     embedded = [embed(weights / f"entities_{n}", sensor, units, context) for n, sensor in enumerate(sensors)]
-    absent = [tf.cast(tf.reduce_sum(sensor * sensor, axis=2) < _LEAST_SQUARES, tf.float32) for sensor in sensors]
+    absent = [tf.cast(tf.reduce_sum(sensor * sensor, axis=2) < _LEAST_SQUARED_NORM, tf.float32) for sensor in sensors]
     return attend(weights, tf.concat(embedded, axis=1), 1.0 - tf.concat(absent, axis=1))
 
 

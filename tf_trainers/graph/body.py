@@ -62,6 +62,18 @@ class BodyPlan:
         )
 
 
+def num_layers(plan: BodyPlan) -> int:
+    """As a config would give it."""
+    return plan.trunk_layers or max(plan.vector_layers, plan.camera_layers)
+
+
+def describe_plan(plan: BodyPlan) -> str:
+    return (
+        f"hidden_units {plan.width}, num_layers {num_layers(plan)}, normalize {str(plan.normalize).lower()}, "
+        f"memory_size {plan.memory_size}, vis_encode_type {plan.image_encoder.value}"
+    ) + (", goal_conditioning_type hyper" if plan.hypernetwork else "")
+
+
 @attrs.frozen
 class Body:
     """A pure function of its weights and inputs. It returns parts, which the next layer takes side by side."""

@@ -18,7 +18,7 @@ def describe_config(path: Path) -> Facts:
     if kind := "curriculum" if path.is_dir() else side_file_kind(data):
         options = load_options(None, {f"{kind}_path": path})
         return {"kind": kind, "era": "ML-Agents 0.16 or before", "parameters": _parameters(options)}
-    options = load_experiment(path) if "trainer_config" in data else build_options(data, {})
+    options = load_experiment(path, to_run=False) if "trainer_config" in data else build_options(data, {}, to_run=False)
     if sections := options.flat_config:
         era = "ML-Agents 0.16 or before (flat). Up to 0.13, max_steps counts ticks of the game"
         behaviors = {str(name): _flat_behavior(sections, name) for name in sections}
@@ -37,7 +37,7 @@ def _behavior(settings: TrainerSettings) -> Facts:
         "batch_size": learning.batch_size,
         "buffer_size": learning.buffer_size,
         "learning_rate": learning.learning_rate,
-        "hidden_layers": [network.hidden_units] * network.num_layers,
+        "hidden_layers": [network.hidden_units] * max(network.num_layers, 1),
         "normalize": network.normalize,
         "memory_size": network.memory.memory_size if network.memory else None,
         "reward_signals": list(settings.reward_signals),

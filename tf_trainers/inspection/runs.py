@@ -45,7 +45,7 @@ def _behavior(behavior: SavedBehavior) -> Facts:
 
 def _checkpoint(behavior: SavedBehavior) -> Facts:
     # These import TensorFlow.
-    from tf_trainers.saving.importing import num_layers
+    from tf_trainers.graph.body import num_layers
     from tf_trainers.saving.loading import open_checkpoint
 
     if not (checkpoint := open_checkpoint(behavior.source, behavior.name)):

@@ -8,8 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from tf_trainers.file_names import FROZEN, NN, ONNX, file_name
-from tf_trainers.files import write_file, written_aside
-from tf_trainers.results.aside import move_aside
+from tf_trainers.files import move_aside, write_file, written_aside
 from tf_trainers.results.run_folder import RunFolder
 from tf_trainers.specs import GameInfo
 from tf_trainers.stats.events import EVENT_FILES

@@ -11,15 +11,15 @@ import yaml
 
 from tf_trainers.errors import CheckpointError, GameError
 from tf_trainers.file_names import CONFIGURATION, GRAPHS, INDEX, LOGS, MODELS, SHARP_GRAPH, STATUS, TORCH, file_name
-from tf_trainers.files import clear_debris, write_file
+from tf_trainers.files import clear_debris, move_aside, write_file
 from tf_trainers.results import status
-from tf_trainers.results.aside import move_aside
 from tf_trainers.results.layout import ORIGIN
 from tf_trainers.settings import RunOptions, TrainerSettings
 from tf_trainers.stats import CSVWriter, StatsWriter, TensorboardWriter, Timers
 
 _LOADABLE = {INDEX, TORCH, *GRAPHS}  # The suffixes of every era's checkpoints and frozen graphs.
 _WEIGHTS = {*_LOADABLE, *MODELS}
+_LOCKS = ".locks"
 
 
 class RunFolder:
@@ -35,7 +35,7 @@ class RunFolder:
         self._run_id = self.settings.run_id
         self.inference = self.settings.inference
         self.path = self.settings.write_path
-        self.logs = self.settings.run_logs_dir / ("inference" if self.inference else "")
+        self.logs = self.settings.own_logs_dir
         mount = options.docker_target_name
         self.old_root = Path("/", mount) if mount else Path()  # It holds the models/ and summaries/ of 0.16 and before.
         self.resuming = False
@@ -57,10 +57,7 @@ class RunFolder:
                 self.logs.mkdir(parents=True, exist_ok=True)
                 self._held = held.pop_all()
         except filelock.Timeout:
-            raise CheckpointError(
-                f"Another process is training the run '{self._run_id}' in {self.path}. "
-                "Stop it, or give this run a different --run-id."
-            ) from None
+            raise self._in_use(self.path) from None
         except OSError as error:
             raise CheckpointError(
                 f"Cannot prepare {self.path} for this run: {error}. "
@@ -168,10 +165,26 @@ class RunFolder:
         clear_debris(self.path)
 
     def lock(self) -> filelock.BaseFileLock:
-        # The system drops the lock when its process dies. It lies outside the run's folder, which may be renamed.
-        locks = self.path.parent / ".locks"
-        locks.mkdir(parents=True, exist_ok=True)
-        return filelock.FileLock(locks / self.path.name, timeout=0, thread_local=False)
+        for other in self._overlapping_runs():
+            try:
+                with _lock_of(other):
+                    pass
+            except filelock.Timeout:
+                raise self._in_use(other) from None
+        return _lock_of(self.path)
+
+    def _overlapping_runs(self) -> list[Path]:
+        """Run ids may be nested. These are the runs whose files this one could clear away or move aside."""
+        runs = [lock.parent.parent / lock.name for lock in self.path.glob(f"**/{_LOCKS}/*")]
+        if self.path.exists() and not self.settings.run_logs_dir.exists():  # It may be a behavior's folder.
+            runs += self.path.parents[: len(Path(self._run_id).parts) - 1]
+        return runs
+
+    def _in_use(self, run: Path) -> CheckpointError:
+        return CheckpointError(
+            f"Another process is training the run '{run.relative_to(self.settings.results_dir).as_posix()}' in {run}. "
+            "Stop it, or give this run a different --run-id."
+        )
 
     def decide_to_resume(self) -> bool:
         # Only weights make a run worth refusing for: a failed start must not block the next try.
@@ -188,10 +201,16 @@ class RunFolder:
                 f"There is nothing to resume: {self.path} holds no checkpoint of the run '{self._run_id}'. "
                 "Check --run-id and --results-dir, or leave out --resume to train a new run."
             )
-        if has_saved and not (self.settings.force or self._is_flat):
+        plays_another = self.inference and self.settings.initialize_from
+        if has_saved and not (self.settings.force or self._is_flat or plays_another):
+            remedies = (
+                "--resume to play it, --initialize-from to play another run"
+                if self.inference
+                else "--resume to go on from it, --force to move it aside and start again"
+            )
             raise CheckpointError(
-                f"Previous data from the run '{self._run_id}' was found in {self.path}. Use --resume to go on "
-                "from it, --force to move it aside and start again, or a different --run-id."
+                f"Previous data from the run '{self._run_id}' was found in {self.path}. "
+                f"Use {remedies}, or a different --run-id."
             )
         return False
 
@@ -199,6 +218,13 @@ class RunFolder:
         """Whether a new run has to move the folder aside. The logs of a failed start are no reason to."""
         entries = (entry for entry in self.path.glob("*") if entry.name not in (LOGS, CONFIGURATION))
         return any(not entry.is_dir() or any(entry.iterdir()) for entry in entries)
+
+
+def _lock_of(run: Path) -> filelock.BaseFileLock:
+    # The system drops the lock when its process dies. It lies outside the run's folder, which may be renamed.
+    locks = run.parent / _LOCKS
+    locks.mkdir(parents=True, exist_ok=True)
+    return filelock.FileLock(locks / run.name, timeout=0, thread_local=False)
 
 
 def _is_loadable(place: Path) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 
 from tf_trainers.errors import ConfigError
 from tf_trainers.experience.steps import Column, Steps, map_columns, take
-from tf_trainers.graph.body import Body, BodyPlan
+from tf_trainers.graph.body import Body, BodyPlan, describe_plan
 from tf_trainers.graph.descent import Descent, GradientSteps, OptimizerFactory
 from tf_trainers.graph.normalizer import Normalizer
 from tf_trainers.graph.rowwise import RowwiseFunction
@@ -18,7 +18,6 @@ from tf_trainers.graph.tensorflow import Tensor, tf
 from tf_trainers.policy.networks import placeholder
 from tf_trainers.policy.tf_policy import TFPolicy
 from tf_trainers.rewards.signal import RewardSignal
-from tf_trainers.saving.importing import describe_plan
 from tf_trainers.settings.behavior import IntrinsicSettings, NetworkSettings
 
 logger = logging.getLogger(__name__)

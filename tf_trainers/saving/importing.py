@@ -12,7 +12,7 @@ import numpy as np
 from tf_trainers.errors import CheckpointError
 from tf_trainers.file_names import FROZEN, MANIFEST, MODELS, ORIGINALS, POINTER, RAW
 from tf_trainers.files import written_aside
-from tf_trainers.graph.body import BodyPlan
+from tf_trainers.graph.body import BodyPlan, describe_plan
 from tf_trainers.policy.architecture import Architecture
 from tf_trainers.results.layout import first_name
 from tf_trainers.saving.checkpoint import IMITATION, Checkpoint, Releases
@@ -141,15 +141,3 @@ def _likeliest_release(releases: Releases, game: flat.Release, source: Path) -> 
 def _kinds(spec: BehaviorSpec) -> tuple[set[SensorKind], bool, bool]:
     sensors = {sensor.kind for sensor in spec.sensors if all(sensor.shape)}
     return sensors, bool(spec.actions.continuous), bool(spec.actions.branches)
-
-
-def num_layers(plan: BodyPlan) -> int:
-    """As a config would give it."""
-    return plan.trunk_layers or max(plan.vector_layers, plan.camera_layers)
-
-
-def describe_plan(plan: BodyPlan) -> str:
-    return (
-        f"hidden_units {plan.width}, num_layers {num_layers(plan)}, normalize {str(plan.normalize).lower()}, "
-        f"memory_size {plan.memory_size}, vis_encode_type {plan.image_encoder.value}"
-    ) + (", goal_conditioning_type hyper" if plan.hypernetwork else "")

@@ -50,9 +50,11 @@ def group_flags(flags: Data) -> Data:
     return grouped
 
 
-def load_options(path: Path | str | None, overrides: Data | None = None) -> RunOptions:
+def load_options(path: Path | str | None, overrides: Data | None = None, *, to_run: bool = True) -> RunOptions:
     """`overrides` is nested as the YAML is. Its top level also takes the flags that are not settings:
     curriculum_path, sampler_path, lesson, worker_id, cpu, torch, tensorflow and multi_gpu.
+
+    to_run: False if the config is only read, so that what it says about the game need not be usable.
     """
     overrides = dict(overrides or {})
 
@@ -64,10 +66,10 @@ def load_options(path: Path | str | None, overrides: Data | None = None) -> RunO
         overrides["curriculum_config"] = read_curricula(located(curriculum))
     if sampler := overrides.pop("sampler_path", None):
         overrides["sampler_config"] = read_config(located(sampler))
-    return build_options(read_config(located(path)) if path else {}, overrides)
+    return build_options(read_config(located(path)) if path else {}, overrides, to_run=to_run)
 
 
-def load_experiment(path: Path | str) -> RunOptions:
+def load_experiment(path: Path | str, *, to_run: bool = True) -> RunOptions:
     """The file of mlagents-run-experiment, in which unknown top-level keys were never an error."""
     config = read_config(Path(path))
     if "trainer_config" in config:
@@ -79,11 +81,11 @@ def load_experiment(path: Path | str) -> RunOptions:
             warn_at(key, f"{key} is not a setting, and has NO EFFECT.{suggestion(key, known)}")
     given = {key: value for key, value in config.items() if key in known}
     if "trainer_config" in config:
-        return build_options(read_key(config, "trainer_config", Data), group_flags(given))
-    return build_options(given, {})
+        return build_options(read_key(config, "trainer_config", Data), group_flags(given), to_run=to_run)
+    return build_options(given, {}, to_run=to_run)
 
 
-def build_options(config: Data, overrides: Data) -> RunOptions:
+def build_options(config: Data, overrides: Data, *, to_run: bool = True) -> RunOptions:
     if "trainer_config" in config:
         with under(own_key(config, "trainer_config")):
             raise ConfigError("this is an experiment file. Run it with mlagents-run-experiment.")
@@ -94,6 +96,8 @@ def build_options(config: Data, overrides: Data) -> RunOptions:
     data = with_old_parameters(to_current_form(config), curricula, samplers)
     asks_for_torch = indirect["torch"] or _asks_for_torch(overlay(data, typed))
     data = overlay(overlay(_with_slow(data), _implied_settings(indirect)), _with_slow(typed))
+    if not to_run and read_key(data, "env_settings", Data, {}).get("unity_package"):
+        data = overlay(data, {"env_settings": {"unity_package": None}})
     options = structure(data, RunOptions)
 
     if asks_for_torch:
@@ -105,7 +109,8 @@ def build_options(config: Data, overrides: Data) -> RunOptions:
             parameter.first_lesson = min(max(indirect["lesson"], 0), len(parameter.curriculum) - 1)
     typed_start = structure(typed.get("checkpoint_settings"), CheckpointSettings)
     _choose_start(options.checkpoint_settings, typed_start, options.is_flat)
-    _check_games(options)
+    if to_run:
+        _check_games(options)
     _check_lessons(options)
     if options.docker_target_name:
         _move_to_mount(options, Path("/", options.docker_target_name))

@@ -17,6 +17,7 @@ from tf_trainers.settings.behavior import TrainerSettings
 from tf_trainers.settings.fields import NOT_NEGATIVE, POSITIVE, Range, flag
 from tf_trainers.settings.parameters import EnvironmentParameterSettings
 from tf_trainers.settings.plain import Data, Exportable
+from tf_trainers.specs import parse_package
 
 
 class ImageFloatOrder(StrEnum):
@@ -35,8 +36,11 @@ def _stays_inside(_settings: object, _field: object, run_id: str) -> None:
 
 
 def _is_version(_settings: object, _field: object, text: str | None) -> None:
-    if text is not None and not text[:1].isdecimal():
-        raise ConfigError(f"unity_package is {text!r}, but must be a version such as 2.0.1.")
+    if text is not None:
+        try:
+            parse_package(text)
+        except ValueError as error:
+            raise ConfigError(f"unity_package: {error}.") from None
 
 
 @define
@@ -60,6 +64,11 @@ class CheckpointSettings:
     @property
     def run_logs_dir(self) -> Path:
         return self.write_path / LOGS
+
+    @property
+    def own_logs_dir(self) -> Path:
+        """Where this process logs. Inference keeps apart from a run that may still be training."""
+        return self.run_logs_dir / "inference" if self.inference else self.run_logs_dir
 
     @property
     def maybe_init_path(self) -> Path | None:

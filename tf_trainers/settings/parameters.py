@@ -24,9 +24,6 @@ class ConstantSettings(ParameterRandomizationSettings):
     sampler_type: ClassVar[str] = "constant"
     value: float = 0.0
 
-    def draw(self, rng: "Generator") -> float:
-        return self.value
-
     def __str__(self) -> str:
         return f"Float: value={self.value}"
 

@@ -86,9 +86,7 @@ class Progress:
             self._display.close()
 
     def update(self, behavior_name: str, step: int, max_steps: int, reward: float | None) -> None:
-        """Only takes note; another thread draws. A reward of None leaves the last one showing."""
-        if reward is None and behavior_name in self._latest:
-            reward = self._latest[behavior_name][2]
+        """Only takes note; another thread draws."""
         self._latest[behavior_name] = step, max_steps, reward
 
     def _draw(self) -> Table:

@@ -35,7 +35,7 @@ class TrainerContext:
     status: dict[str, Any] = attrs.field(factory=dict)  # On a resume, the behavior's entry in training_status.json.
     counts_at_once: bool = False  # A step counts when it is taken, as ticks did, rather than when its segment closes.
     prompt: bool = False  # Report each episode as it ends, because a curriculum is waiting for it.
-    should_stop: Callable[[], bool] = lambda: False  # Once it is true, an update ends at its next gradient step.
+    should_stop: Callable[[], bool] = lambda: False  # Once true, an update ends after its present call into the graph.
 
 
 class Trainer(ABC):
