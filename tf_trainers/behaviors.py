@@ -83,6 +83,7 @@ class Behaviors:
     teams: Teams = attrs.field(factory=Teams, init=False)
     resets: int = attrs.field(default=0, init=False)  # Of all the games, so far.
     _first_steps: dict[str, int] = attrs.field(factory=dict, init=False)
+    _recorded_saves: dict[str, int] = attrs.field(factory=dict, init=False)
     _info: GameInfo | None = attrs.field(default=None, init=False)
     _must_reset: bool = attrs.field(default=False, init=False)
     _earlier: Status = attrs.field(init=False)  # The entries of the behaviors that a resumed run had trained.
@@ -131,13 +132,11 @@ class Behaviors:
     def absorb(self, name: str, steps: Steps, count: int | None, of_this_lesson: bool) -> None:
         """Takes segments from games other than `games`. Those of an earlier lesson do not help to pass this one."""
         trainer = self.trainers[name]
-        saves = trainer.saves
-        self._follow(trainer, saves, trainer.absorb(steps, count=count), of_this_lesson)
+        self._follow(trainer, trainer.absorb(steps, count=count), of_this_lesson)
 
     def advance(self) -> None:
         for trainer in self.trainers.values():
-            saves = trainer.saves
-            self._follow(trainer, saves, trainer.advance())
+            self._follow(trainer, trainer.advance())
         team_changed = self.factory.ghost_controller.advance()
         if self._must_reset or team_changed:
             self._must_reset = False
@@ -170,9 +169,10 @@ class Behaviors:
             )
         return results
 
-    def _follow(self, trainer: Trainer, saves_before: int, episodes: Episodes | None, for_lesson: bool = True) -> None:
+    def _follow(self, trainer: Trainer, episodes: Episodes | None, for_lesson: bool = True) -> None:
         """Brings the records, the progress bar and the lessons up to date with a trainer."""
-        if trainer.saves != saves_before:
+        if (saves := trainer.saves) != self._recorded_saves.get(trainer.behavior_name, 0):
+            self._recorded_saves[trainer.behavior_name] = saves
             self._write_records()
         if episodes is None:
             return

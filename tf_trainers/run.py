@@ -98,8 +98,11 @@ def train(
             from tf_trainers.controller import TrainerController
             from tf_trainers.distributed.hub import Hub
             from tf_trainers.graph.devices import device_for_rank, open_device
+            from tf_trainers.saving.export import load_converters
             from tf_trainers.trainers.factory import TrainerFactory
 
+            if not folder.inference:
+                load_converters()
             device = options.torch_settings.device
             if world:
                 rank, device = world.rank, device_for_rank(device, world.local_rank)

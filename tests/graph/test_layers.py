@@ -4,7 +4,7 @@ import pytest
 from tf_trainers.errors import ConfigError
 from tf_trainers.graph.function import Function
 from tf_trainers.graph.images import image_features
-from tf_trainers.graph.layers import Weights, dense, elu, fan_in
+from tf_trainers.graph.layers import Weights, dense, elu, fan_in, swish
 from tf_trainers.graph.lstm import lstm
 from tf_trainers.graph.normalizer import Normalizer
 from tf_trainers.graph.session import Session
@@ -122,6 +122,19 @@ def test_the_first_and_second_slopes_of_elu():
     np.testing.assert_allclose([first, second], [[0.25, 1], [0.25, 0]], rtol=1e-6)
 
 
-def test_outside_a_function_elu_names_no_gradient_of_ours():
+@pytest.mark.parametrize("compiled", [False, True])
+def test_the_first_and_second_slopes_of_swish(compiled):
+    def slopes(x):
+        (first,) = tf.gradients(swish(x), x)
+        return [first, *tf.gradients(first, x)]
+
+    # With s = sigmoid(x), they are s + x s (1 - s) and s (1 - s) (2 + x (1 - 2 s)). At log 3, s is 3/4.
+    x = np.log(3)
+    first, second = Function(Session(), slopes, compiled)(np.array([0, x], np.float32))
+    np.testing.assert_allclose([first, second], [[0.5, 0.75 + x * 3 / 16], [0.5, (2 - x / 2) * 3 / 16]], rtol=1e-5)
+
+
+@pytest.mark.parametrize("activation", [elu, swish])
+def test_outside_a_function_an_activation_names_no_gradient_of_ours(activation):
     with tf.Graph().as_default():
-        assert set(elu(tf.zeros(1)).op.node_def.attr) == {"T"}
+        assert set(activation(tf.zeros(1)).op.node_def.attr) == {"T"}

@@ -1,5 +1,6 @@
 """Gradient descent with any `tf.train` optimizer, many steps to a call."""
 
+import math
 import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol
@@ -7,7 +8,6 @@ from typing import Any, Protocol
 import numpy as np
 
 from tf_trainers.graph.function import Function
-from tf_trainers.graph.rowwise import padded
 from tf_trainers.graph.session import Session
 from tf_trainers.graph.tensorflow import Tensor, tf, v1
 from tf_trainers.graph.values import Copies
@@ -65,7 +65,7 @@ class GradientSteps:
         """copies: of the variables, for steps that leave the session's values and its threads to other work."""
         self._session, self.step, self._compiled, self._copies = session, step, compiled, copies
         self._tags: list[str] = []
-        self._per_call = 1
+        self._per_call = self._per_gather = 1  # Minibatches.
         self.expect_new_shapes()
 
     def expect_new_shapes(self) -> None:
@@ -82,15 +82,15 @@ class GradientSteps:
         steps, batch_size = batches.shape
         if self.example is None:
             self.example = gather(np.zeros(batch_size, int))
-            self._per_call = self._steps_per_call(sum(column.nbytes for column in tf.nest.flatten(self.example)))
+            self._fit_calls_to(sum(column.nbytes for column in tf.nest.flatten(self.example)))
         if not steps:
-            self._function.prepare(*self._arguments(self.example, batch_size, steps=0))
+            self._function.prepare(*self._arguments(gather, batches))
             return {}
         chunks = np.split(batches, range(self._per_call, steps, self._per_call))
         totals: list[np.ndarray] = []
         made, started = 0, time.perf_counter()
         for chunk in chunks:
-            totals += self._function(*self._arguments(gather(chunk.ravel()), batch_size, len(chunk)))
+            totals += self._function(*self._arguments(gather, chunk))
             made += len(chunk)
             if self._session.should_stop():  # Whoever asked may kill the process before a long update is over.
                 break
@@ -99,14 +99,24 @@ class GradientSteps:
         means = np.stack(totals).sum(axis=0, dtype=np.float64) / made
         return {tag: float(mean) for tag, mean in zip(self._tags, means, strict=True)}
 
-    def _steps_per_call(self, batch_bytes: int) -> int:
+    def _fit_calls_to(self, batch_bytes: int) -> None:
+        self._per_gather = max(min(_CALL_BYTES // batch_bytes, _MOST_STEPS), 1)
         fewest = min(_FEWEST_COMPILED_STEPS, _MOST_BYTES // batch_bytes) if self._compiled else 1
-        return max(min(_CALL_BYTES // batch_bytes, _MOST_STEPS), fewest, 1)
+        self._per_call = max(self._per_gather, fewest)
 
-    def _arguments(self, minibatches: Any, batch_size: int, steps: int) -> list[np.ndarray]:
-        columns = [_stacked(column, batch_size, self._per_call) for column in tf.nest.flatten(minibatches)]
+    def _arguments(self, gather: Callable[[np.ndarray], Any], batches: np.ndarray) -> list[np.ndarray]:
+        """Each column is [steps of a call, B, ...]. Minibatches past those given are zeros, and never read."""
+        steps, batch_size = batches.shape
+        stacks = [
+            _aligned_zeros((self._per_call, batch_size, *column.shape[1:]), column.dtype)
+            for column in tf.nest.flatten(self.example)
+        ]
+        for first in range(0, steps, self._per_gather):  # In pieces, so that large ones are never in memory twice.
+            piece = batches[first : first + self._per_gather]
+            for stack, column in zip(stacks, tf.nest.flatten(gather(piece.ravel())), strict=True):
+                stack[first : first + len(piece)] = column.reshape(*piece.shape, *column.shape[1:])
         # The first array's length tells one batch size from another; its value is the number of steps.
-        return [np.full(batch_size, steps, np.int32), *columns]
+        return [np.full(batch_size, steps, np.int32), *stacks]
 
     def _steps(self, count: Tensor, *columns: Tensor) -> list[Tensor]:
         def statistics(index: Tensor) -> Tensor:
@@ -128,9 +138,11 @@ class GradientSteps:
         return [totals[: len(self._tags)]]
 
 
-def _stacked(column: np.ndarray, batch_size: int, steps: int) -> np.ndarray:
-    """[steps, batch_size, ...]. Minibatches past the column's end are zeros, and never read."""
-    return padded(column, steps * batch_size).reshape(steps, batch_size, *column.shape[1:])
+def _aligned_zeros(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    """TensorFlow copies a fed array that does not start at a multiple of 64 bytes."""
+    size = math.prod(shape) * dtype.itemsize
+    room = np.zeros(size + 64, np.uint8)
+    return np.ndarray(shape, dtype, room, offset=-room.ctypes.data % 64)
 
 
 def masked_mean(values: Tensor, valid: Tensor) -> Tensor:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -70,19 +71,32 @@ def _require_room(weights: int) -> None:
 
 
 def swish(x: Tensor) -> Tensor:
-    return x * tf.sigmoid(x)
+    """Its gradient does not read the input, which leaves a third less for a gradient step to keep."""
+    gate = tf.sigmoid(x)
+    with _gradient_named("SwishByOutput", "Mul", x.graph):
+        return x * gate
+
+
+@tf.RegisterGradient("SwishByOutput")
+def _swish_gradient(operation: tf.Operation, to_output: Tensor) -> tuple[Tensor, None]:
+    gate, output = operation.inputs[1], operation.outputs[0]
+    return to_output * (gate + output * (1 - gate)), None
 
 
 def elu(x: Tensor) -> Tensor:
     """Its gradient reads the output, not the input, so TensorFlow can fuse it into the convolution before it."""
-    # Only in functions. An exported graph is none, and has to work where this gradient is unknown.
-    with x.graph.gradient_override_map({"Elu": "EluByOutput"} if x.graph.building_function else {}):
+    with _gradient_named("EluByOutput", "Elu", x.graph):
         return tf.nn.elu(x)
 
 
 @tf.RegisterGradient("EluByOutput")
 def _elu_gradient(operation: tf.Operation, to_output: Tensor) -> Tensor:
     return tf.raw_ops.EluGrad(gradients=to_output, outputs=operation.outputs[0])
+
+
+def _gradient_named(name: str, operation_type: str, graph: tf.Graph) -> AbstractContextManager[None]:
+    # Only in functions. An exported graph is none, and has to work where this gradient is unknown.
+    return graph.gradient_override_map({operation_type: name} if graph.building_function else {})
 
 
 def layer_norm(x: Tensor) -> Tensor:

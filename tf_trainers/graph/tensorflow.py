@@ -9,6 +9,19 @@ from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from tf_trainers.errors import InstallError
+from tf_trainers.graph.postponing import postponed
+
+# Training uses none of these, and TensorFlow's import takes a third less time and 100 MB less without them.
+_UNUSED = [
+    "keras.src.optimizers",
+    "h5py",
+    "requests",
+    *(
+        f"tensorflow._api.v2.{outer}{inner}profiler"  # It holds its whole API once for each way to spell it.
+        for outer in ("", "compat.v1.", "compat.v2.")
+        for inner in ("", "compat.v1.", "compat.v2.")
+    ),
+]
 
 
 @contextmanager
@@ -22,19 +35,6 @@ def _native_stderr_muted() -> Iterator[None]:
     finally:
         os.dup2(saved, 2)
         os.close(saved)
-
-
-@contextmanager
-def _keras_left_for_later() -> Iterator[None]:
-    # TensorFlow tries this import and forgives its failure. It costs a quarter of the time and 70 MB,
-    # and `tf.keras` still loads when somebody uses it.
-    name = "keras.src.optimizers"
-    sys.modules.setdefault(name, None)  # type: ignore[arg-type]
-    try:
-        yield
-    finally:
-        if sys.modules[name] is None:
-            del sys.modules[name]
 
 
 @contextmanager
@@ -70,7 +70,7 @@ os.environ.setdefault("TF_OVERRIDE_GLOBAL_THREADPOOL", "1")
 
 _quiet = "TF_CPP_MIN_LOG_LEVEL" not in os.environ and "tensorflow" not in sys.modules
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-with _native_stderr_muted() if _quiet else nullcontext(), _keras_left_for_later(), _collector_paused():
+with _native_stderr_muted() if _quiet else nullcontext(), postponed(_UNUSED), _collector_paused():
     try:
         import tensorflow as tf
     except Exception as error:  # Libraries of clashing versions raise all sorts while they load.

@@ -5,10 +5,12 @@ import math
 import shutil
 import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from threading import Thread
+from types import MethodType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,6 +37,14 @@ from tf_trainers.settings import TrainerSettings
 from tf_trainers.specs import BehaviorSpec, Version
 
 logger = logging.getLogger(__name__)
+
+
+@contextmanager
+def failed_export_forgiven() -> Iterator[None]:
+    try:
+        yield
+    except ExportError as error:
+        logger.error("%s The checkpoint is safe, and training goes on.", error)
 
 
 class SavedState(NamedTuple):
@@ -67,6 +77,14 @@ class BaseModelSaver(ABC):
     def choose_architecture(self, configured: Architecture, scale: GameScale, training: bool) -> Architecture:
         """The networks to build, given those that the config asks for."""
         return configured
+
+    def save_during_play(self, behavior_name: str, step: int) -> None:
+        """Like `save_checkpoint`, but the models may follow after it returns, while `is_publishing`."""
+        self.save_checkpoint(behavior_name, step)
+
+    @property
+    def is_publishing(self) -> bool:
+        return False
 
     def autosave(self, behavior_name: str, step: int) -> None:
         """The timed save."""
@@ -106,6 +124,7 @@ class TFModelSaver(BaseModelSaver):
         self._keep = trainer_settings.keep_checkpoints
         self._states: list[SavedState] = []
         self._loaded = False
+        self._publisher: Thread | None = None
         # A run's own progress wins over init_path, which usually stays in the config.
         open_at = partial(open_checkpoint, behavior=self.model_path.name, game=spec)
         if load:
@@ -154,13 +173,33 @@ class TFModelSaver(BaseModelSaver):
 
     def save_checkpoint(self, behavior_name: str, step: int) -> str:
         stem = self._write(self.model_path, step)
-        self._publish(stem, behavior_name, export=True)
+        self._publish(stem, partial(self.export, str(stem.path), behavior_name))
         return str(stem.path)
+
+    def save_during_play(self, behavior_name: str, step: int) -> None:
+        # A script's own hook expects to find the files, and the weights as they were.
+        if any(getattr(self, hook.__name__) != MethodType(hook, self) for hook in self._own_hooks):
+            super().save_during_play(behavior_name, step)
+            return
+        stem = self._write(self.model_path, step)
+        export = partial(self._export, self._weights(), stem.path)
+        self._publisher = Thread(target=failed_export_forgiven()(self._publish), args=(stem, export), name="publisher")
+        self._publisher.start()
+
+    @property
+    def is_publishing(self) -> bool:
+        return self._publisher is not None and self._publisher.is_alive()
+
+    def _await_publisher(self) -> None:
+        """Before anything else looks at the folder or uses the exporter."""
+        if self._publisher:
+            self._publisher.join()
 
     def finish_last_save(self, behavior_name: str) -> None:
         if self._newest and (stem := Stem(self._newest)) in stems_in(self.model_path):
             kinds = kinds_for(self.policy.architecture, self.package)
-            self._publish(stem, behavior_name, export=not all(stem.file(kind.suffix).exists() for kind in kinds))
+            has_models = all(stem.file(kind.suffix).exists() for kind in kinds)
+            self._publish(stem, None if has_models else partial(self.export, str(stem.path), behavior_name))
 
     def save_elsewhere(self, step: int) -> Path | None:
         with suppress(OSError), ExitStack() as on_failure:
@@ -172,14 +211,14 @@ class TFModelSaver(BaseModelSaver):
                 return folder
         return None
 
-    def _publish(self, stem: Stem, behavior_name: str, export: bool) -> None:
+    def _publish(self, stem: Stem, export: Callable[[], None] | None) -> None:
         """All that follows a checkpoint. Rotation comes whatever fails, since it is what frees the disk."""
         try:
             with ExitStack() as afterwards:
                 afterwards.callback(rotate, stem, self._keep)
                 afterwards.callback(keep_if_best, stem)
                 if export:
-                    self.export(str(stem.path), behavior_name)
+                    export()
                 self.copy_final_model(str(stem.path))
         except OSError as error:
             raise ExportError(f"The files that go with {stem.path} are not all up to date: {error}.") from error
@@ -191,10 +230,16 @@ class TFModelSaver(BaseModelSaver):
             delete_others(self._write(self.model_path / AUTOSAVE, step))
 
     def export(self, output_filepath: str, behavior_name: str) -> None:
+        self._await_publisher()
+        self._export(self._weights(), Path(output_filepath))
+
+    def _weights(self) -> dict[str, np.ndarray]:
         # Not `get_weights`, whose first use adds to the graph that trains and takes longer than this copy.
         names = self.policy.weight_names
-        weights = {name: value for name, value in self.policy.session.read().items() if name in names}
-        for path in self._exporter.write_all(weights, self.package, Path(output_filepath), self.model_path):
+        return {name: value for name, value in self.policy.session.read().items() if name in names}
+
+    def _export(self, weights: Mapping[str, np.ndarray], stem: Path) -> None:
+        for path in self._exporter.write_all(weights, self.package, stem, self.model_path):
             logger.info("Exported %s", path)
 
     def copy_final_model(self, stem: str) -> None:
@@ -204,13 +249,18 @@ class TFModelSaver(BaseModelSaver):
                 with written_aside(Stem(self.model_path).file(suffix)) as draft:
                     shutil.copyfile(source, draft)
 
+    _own_hooks = save_checkpoint, export, copy_final_model  # They stay as they are when a script replaces those.
+
     def status(self) -> dict[str, Any]:
+        self._await_publisher()
         return status_of(self.model_path, self._newest_step)
 
     def close(self) -> None:
+        self._await_publisher()
         self._exporter.close()
 
     def _write(self, folder: Path, step: int) -> Stem:
+        self._await_publisher()
         session, stem = self.policy.session, Stem(folder / f"{self.model_path.name}-{step}")
         session.write({"global_step": step})
         try:

@@ -17,7 +17,6 @@ from tf_trainers.settings.behavior import TrainerSettings
 from tf_trainers.settings.fields import NOT_NEGATIVE, POSITIVE, Range, flag
 from tf_trainers.settings.parameters import EnvironmentParameterSettings
 from tf_trainers.settings.plain import Data, Exportable
-from tf_trainers.specs import parse_package
 
 
 class ImageFloatOrder(StrEnum):
@@ -37,6 +36,8 @@ def _stays_inside(_settings: object, _field: object, run_id: str) -> None:
 
 def _is_version(_settings: object, _field: object, text: str | None) -> None:
     if text is not None:
+        from tf_trainers.specs import parse_package  # It loads NumPy, which --help does without.
+
         try:
             parse_package(text)
         except ValueError as error:

@@ -39,7 +39,7 @@ class TFOptimizer:
 
     @classmethod
     def create_optimizer_op(cls, learning_rate: Tensor, name: str = "Adam") -> Any:
-        """The only source of optimizers. Override it to train with another `tf.train` optimizer."""
+        """The only source of the optimizers that train. Override it to train with another `tf.train` optimizer."""
         return v1.train.AdamOptimizer(learning_rate=learning_rate, name=name)
 
     _plain_adam = create_optimizer_op  # Stays as it is when a script replaces that.

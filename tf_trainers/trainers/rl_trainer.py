@@ -18,7 +18,7 @@ from tf_trainers.memory import require_memory, total_memory
 from tf_trainers.policy.architecture import Architecture
 from tf_trainers.policy.tf_policy import TFPolicy
 from tf_trainers.saving.keeping import TRAINER
-from tf_trainers.saving.model_saver import BaseModelSaver, SavedState, TFModelSaver
+from tf_trainers.saving.model_saver import BaseModelSaver, SavedState, TFModelSaver, failed_export_forgiven
 from tf_trainers.settings import TrainerSettings
 from tf_trainers.specs import BehaviorSpec
 from tf_trainers.stats import StatsPropertyType
@@ -26,7 +26,7 @@ from tf_trainers.trainers.learner import Learner, SoundWeights, ThreadedLearner
 from tf_trainers.trainers.optimizer import TFOptimizer
 from tf_trainers.trainers.placement import place
 from tf_trainers.trainers.player import Player
-from tf_trainers.trainers.saves import Saves, failed_export_forgiven
+from tf_trainers.trainers.saves import Occasion, Saves
 from tf_trainers.trainers.summaries import Summaries
 from tf_trainers.trainers.trainer import Trainer, TrainerContext
 
@@ -109,7 +109,7 @@ class RLTrainer(Trainer):
 
     @abstractmethod
     def steps_until_update(self) -> int:
-        """No fewer new steps than this can make an update due. 0 or less when one is due."""
+        """How many new steps are worth waiting for. 0 or less when an update is due."""
 
     @abstractmethod
     def add_experience(self, steps: Steps, step: int) -> None: ...
@@ -118,9 +118,8 @@ class RLTrainer(Trainer):
     def update_policy(self, step: int) -> Mapping[str, float]:
         """Makes the update that is due. Returns statistics by tag."""
 
-    def announce_buffer(self, rows: int, size: int | None = None) -> None:
+    def announce_buffer(self, rows: int, row_size: int, size: int | None = None) -> None:
         """Says how much memory that many steps take, so that nobody finds out hours into a run."""
-        row_size = Steps.zeros(self.spec, 1, self.policy.actor.memory_size).nbytes
         size = size or rows * row_size
         require_memory(size, f"A buffer of {rows:,} steps", "Lower buffer_size, or make the observations smaller.")
         agents = self.context.scale.agents * self.context.scale.games
@@ -241,7 +240,7 @@ class RLTrainer(Trainer):
 
     @property
     def saves(self) -> int:  # type: ignore[override]
-        return self._saves.count
+        return self._saves.count - self.model_saver.is_publishing
 
     def _load(self) -> None:
         saver = self.model_saver
@@ -294,9 +293,14 @@ class RLTrainer(Trainer):
         if self.context.training and not self._diverged:
             self._report(self.optimizer.finish_update())
 
-    def write_checkpoint(self, timed: bool) -> None:
-        save = self.model_saver.autosave if timed else self.model_saver.save_checkpoint
-        save(self.behavior_name, self.step)
+    def write_checkpoint(self, occasion: Occasion) -> None:
+        match occasion:
+            case Occasion.TIMED:
+                self.model_saver.autosave(self.behavior_name, self.step)
+            case Occasion.DURING_PLAY:
+                self.model_saver.save_during_play(self.behavior_name, self.step)
+            case Occasion.LAST:
+                self.model_saver.save_checkpoint(self.behavior_name, self.step)
 
     def status(self) -> dict[str, Any]:
         return self.model_saver.status()

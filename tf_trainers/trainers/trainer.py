@@ -47,7 +47,7 @@ class Trainer(ABC):
     step: int  # Agent steps that have been learned from, over all resumes.
     reward: float | None  # The mean over recent episodes.
     elo: float | None = None
-    saves = 0  # Counts up with each checkpoint.
+    saves = 0  # Counts up with each checkpoint, once its models are there too.
 
     @property
     def should_still_train(self) -> bool:

@@ -47,10 +47,10 @@ def resume_and_check(place: Path, setup: str, then: Callable[[], object] = lambd
     class Checked:
         checked = False
 
-        def write_checkpoint(self: Any, timed: bool) -> None:
+        def write_checkpoint(self: Any, occasion: Any) -> None:
             if setup == "sac":
                 (place / f"replay-{self.step}.txt").write_text(fingerprint(self.replay))
-            super().write_checkpoint(timed)  # type: ignore[misc]
+            super().write_checkpoint(occasion)  # type: ignore[misc]
 
         def act_with(self: Any, *arguments: Any) -> Any:
             if not self.checked:

@@ -53,10 +53,11 @@ def spoil_saves(place: Path, setup: str, full: bool) -> list[str]:
     done = False
 
     class Sabotaged:
-        def write_checkpoint(self: Any, timed: bool) -> None:
+        def write_checkpoint(self: Any, occasion: Any) -> None:
             if self.saves >= clean_saves and not done:
                 saboteur.begin_save()
-            super().write_checkpoint(timed)  # type: ignore[misc]
+            super().write_checkpoint(occasion)  # type: ignore[misc]
+            self.status()  # Waits for the models, so that every save has its operations in the same order.
 
         def act_with(self: Any, *arguments: Any) -> Any:
             nonlocal newest, done

@@ -15,8 +15,7 @@ from mlagents_migrate.versions import MinorVersion
 from tf_trainers.errors import UserError
 from tf_trainers.exporting import export_behavior
 from tf_trainers.file_names import CKPT, GRAPHS, INDEX, LOGS
-from tf_trainers.files import write_file
-from tf_trainers.results.aside import move_aside
+from tf_trainers.files import move_aside, write_file
 from tf_trainers.results.layout import ORIGIN, SavedBehavior, find_behaviors, old_summaries
 
 _FORMAT_VERSION = 1

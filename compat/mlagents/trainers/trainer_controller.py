@@ -19,9 +19,8 @@ from mlagents.trainers.trainer.trainer_factory import TrainerFactory
 from mlagents.trainers.training_status import GlobalTrainingStatus
 from tf_trainers.errors import CheckpointError
 from tf_trainers.file_names import CKPT, INDEX, STATUS
-from tf_trainers.files import clear_debris
+from tf_trainers.files import clear_debris, move_aside
 from tf_trainers.results import RunFolder
-from tf_trainers.results.aside import move_aside
 from tf_trainers.run import train, unity_games
 from tf_trainers.settings import RunOptions, TrainerSettings, TrainerType
 from tf_trainers.settings.loading import build_options

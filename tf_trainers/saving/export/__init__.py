@@ -33,12 +33,12 @@ __all__ = [
     "export_file",
     "export_model",
     "kind_for",
+    "load_converters",
     "refusals",
 ]
 
 
-def check_exportable(architecture: Architecture, package: Version) -> None:
-    """Raises before training what would otherwise fail at the first checkpoint, and says which file the game needs."""
+def load_converters() -> None:
     try:
         from tf_trainers.saving.export import writer  # noqa: F401
     except Exception as error:  # Libraries of clashing versions raise all sorts while they load.
@@ -46,6 +46,11 @@ def check_exportable(architecture: Architecture, package: Version) -> None:
             f"Models cannot be exported, because a converter does not load ({error}). "
             "Run: pip install --upgrade tf2onnx onnx onnxruntime"
         ) from error
+
+
+def check_exportable(architecture: Architecture, package: Version) -> None:
+    """Raises before training what would otherwise fail at the first checkpoint, and says which file the game needs."""
+    load_converters()
     onnx, *others = kinds_for(architecture, package)
     if not (reasons := refusals(onnx, package)):
         return
@@ -56,7 +61,7 @@ def check_exportable(architecture: Architecture, package: Version) -> None:
 
 
 class Exporter:
-    """Writes the models of one architecture. After the first of a kind, each costs little more than its bytes."""
+    """Writes the models of one architecture. Only the first of a kind builds a graph."""
 
     def __init__(self, architecture: Architecture) -> None:
         self._architecture = architecture

@@ -1,12 +1,14 @@
 """Converts a frozen graph to ONNX, in the narrow form that all of Unity's importers read rightly."""
 
 import logging
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import onnx
+import tf2onnx.utils
 from tf2onnx.optimizer import ConstFoldOptimizer, IdentityOptimizer
 from tf2onnx.tf_utils import compress_graph_def
 from tf2onnx.tfonnx import process_tf_graph
@@ -17,6 +19,7 @@ from tf_trainers.saving.export.freezing import Freezer, GraphDef
 OPSET = 9  # Barracuda misreads some nodes of later opsets without a message.
 _IMAGE_TRANSPOSES = [0, 3, 1, 2], [0, 2, 3, 1]  # Attention has others, which stay.
 _KERNEL_AXES = 3, 2, 0, 1  # From a convolution's kernel in TensorFlow to ONNX's.
+_CONVERTING = threading.Lock()
 
 
 class OnnxTemplate:
@@ -49,7 +52,7 @@ def to_onnx(frozen: GraphDef, outputs: Sequence[str]) -> onnx.ModelProto:
     ranks = {node.name: len(node.attr["shape"].shape.dim) for node in frozen.node if node.op == "Placeholder"}
     with tf.Graph().as_default() as graph:
         tf.import_graph_def(frozen, name="")
-    with _tf2onnx_quiet():
+    with _tf2onnx_to_itself():
         converted = process_tf_graph(
             graph,
             opset=OPSET,
@@ -90,11 +93,14 @@ def _drop_seeds(model: onnx.ModelProto) -> None:
 
 
 @contextmanager
-def _tf2onnx_quiet() -> Iterator[None]:
+def _tf2onnx_to_itself() -> Iterator[None]:
+    """Its log level and the count that it names nodes by are the whole process's."""
     logger = logging.getLogger("tf2onnx")
-    level = logger.level
-    logger.setLevel(logging.CRITICAL)  # What goes wrong is raised as well.
-    try:
-        yield
-    finally:
-        logger.setLevel(level)
+    with _CONVERTING:
+        tf2onnx.utils.INTERNAL_NAME = 1  # Or a model's bytes would depend on which others came before it.
+        level = logger.level
+        logger.setLevel(logging.CRITICAL)  # What goes wrong is raised as well.
+        try:
+            yield
+        finally:
+            logger.setLevel(level)

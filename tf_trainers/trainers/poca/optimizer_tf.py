@@ -9,7 +9,7 @@ from tf_trainers.graph.tensorflow import Tensor, tf
 from tf_trainers.policy.networks import Critic
 from tf_trainers.trainers.poca.networks import MOST_MEMBERS, Group, GroupCritic
 from tf_trainers.trainers.ppo.losses import value_loss
-from tf_trainers.trainers.ppo.optimizer_tf import VALUE_WEIGHT, Loss, PPOOptimizer, Rollout
+from tf_trainers.trainers.ppo.optimizer_tf import VALUE_WEIGHT, CriticRollout, Loss, PPOOptimizer
 
 
 class POCAOptimizer(PPOOptimizer):
@@ -28,8 +28,8 @@ class POCAOptimizer(PPOOptimizer):
         values, baselines = np.hsplit(estimates, 2)
         return values, baselines, memory
 
-    def critic_loss(self, batch: Rollout, actor_features: Sequence[Tensor] = ()) -> Loss:
-        estimates, _ = self.critic(self.critic_inputs(batch.steps), batch.critic_memory, self.sequence_length)
-        value, baseline = (value_loss(each, batch.returns, batch.steps.acted) for each in tf.split(estimates, 2, 1))
+    def critic_loss(self, batch: CriticRollout, actor_features: Sequence[Tensor] = ()) -> Loss:
+        estimates, _ = self.critic(batch.inputs, batch.memory, self.sequence_length)
+        value, baseline = (value_loss(each, batch.returns, batch.acted) for each in tf.split(estimates, 2, 1))
         stats = {"Losses/Value Loss": value, "Losses/Baseline Loss": baseline}
         return Loss(VALUE_WEIGHT * (value + 0.5 * baseline), stats)

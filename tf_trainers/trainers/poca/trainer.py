@@ -41,7 +41,7 @@ class POCATrainer(PPOTrainer):
         if choice and not self._width and self.context.training and self.should_still_train:
             assert isinstance(self.player.recorder, GroupRecorder)
             self._width = self.player.recorder.width
-            self.rehearse(Steps.zeros(self.spec, 1, self.policy.actor.memory_size, self._width))
+            self.prepare_for(Steps.zeros(self.spec, 1, self.policy.actor.memory_size, self._width))
 
     def update_policy(self, step: int) -> dict[str, float]:
         if (width := max(steps.mates.width for steps in self.buffer)) > self._width:

@@ -30,6 +30,15 @@ class Rollout(NamedTuple):
     critic_memory: Column  # [N, memory size], going into each row
 
 
+class CriticRollout(NamedTuple):
+    """The critic's share of a rollout, which is all that stays in memory while it learns during play."""
+
+    inputs: tuple[Column, ...]
+    memory: Column
+    returns: Column
+    acted: Column
+
+
 class Loss(NamedTuple):
     total: Tensor
     stats: dict[str, Tensor]  # By tag.
@@ -55,6 +64,10 @@ class PPOOptimizer(TFOptimizer):
 
     def critic_inputs(self, steps: Steps) -> tuple[Column, ...]:
         return steps.obs
+
+    def _critic_share(self, rollout: Rollout) -> CriticRollout:
+        steps = rollout.steps
+        return CriticRollout(self.critic_inputs(steps), rollout.critic_memory, rollout.returns, steps.acted)
 
     def _create_steps(self) -> tuple[GradientSteps, StepsAside | None]:
         """The critic's steps are apart from the actor's wherever that gives the same result."""
@@ -96,9 +109,9 @@ class PPOOptimizer(TFOptimizer):
         beta = scheduled(settings.beta_schedule, settings.beta, 1e-5, progress)
         self.session.write({"epsilon": epsilon, "beta": beta})
         stats = self.set_learning_rate(step) | {"Policy/Epsilon": epsilon, "Policy/Beta": beta}
-        gather = partial(take, rollout)
-        with self.critic_aside.beside(gather, batches, wait) if self.critic_aside else nullcontext():
-            stats |= self.gradient_steps(gather, batches)
+        for_critic = partial(take, self._critic_share(rollout))
+        with self.critic_aside.beside(for_critic, batches, wait) if self.critic_aside else nullcontext():
+            stats |= self.gradient_steps(partial(take, rollout), batches)
         return (stats | self.finish_update()) if wait else stats
 
     def finish_update(self) -> dict[str, float]:
@@ -106,7 +119,7 @@ class PPOOptimizer(TFOptimizer):
 
     def _joint_loss(self, batch: Rollout) -> Loss:
         features = self._features(batch)
-        actor, critic = self._actor_loss(batch, features), self.critic_loss(batch, features)
+        actor, critic = self._actor_loss(batch, features), self.critic_loss(self._critic_share(batch), features)
         return Loss(actor.total + critic.total, actor.stats | critic.stats)
 
     def _features(self, batch: Rollout) -> list[Tensor]:
@@ -123,11 +136,11 @@ class PPOOptimizer(TFOptimizer):
         # The original charts the size of the policy loss for one part, and users compare with its curves.
         return Loss(policy - self.beta * entropy, {"Losses/Policy Loss": tf.abs(policy) / log_ratio.shape[1]})
 
-    def critic_loss(self, batch: Rollout, actor_features: Sequence[Tensor] = ()) -> Loss:
+    def critic_loss(self, batch: CriticRollout, actor_features: Sequence[Tensor] = ()) -> Loss:
         features = actor_features
         if self.critic.body is not self.policy.actor.body:
-            features, _ = self.critic.body(batch.steps.obs, batch.critic_memory, self.sequence_length)
-        value = value_loss(self.critic.heads(features), batch.returns, batch.steps.acted)
+            features, _ = self.critic.body(batch.inputs, batch.memory, self.sequence_length)
+        value = value_loss(self.critic.heads(features), batch.returns, batch.acted)
         return Loss(VALUE_WEIGHT * value, {"Losses/Value Loss": value})
 
 
@@ -139,7 +152,7 @@ def _in_halves(encode: Callable[[Sequence[Tensor]], list[Tensor]], obs: Sequence
     return [tf.concat(parts, axis=0) for parts in zip(*halves, strict=True)]
 
 
-def _step(descent: Descent, loss_of: Callable[[Rollout], Loss], batch: Rollout) -> dict[str, Tensor]:
+def _step[Rows](descent: Descent, loss_of: Callable[[Rows], Loss], batch: Rows) -> dict[str, Tensor]:
     loss = loss_of(batch)
     descent.minimize(loss.total)
     return loss.stats

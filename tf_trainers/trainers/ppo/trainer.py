@@ -15,6 +15,7 @@ from tf_trainers.settings import PPOSettings, TrainerSettings
 from tf_trainers.specs import BehaviorSpec
 from tf_trainers.trainers.ppo.optimizer_tf import PPOOptimizer, Rollout
 from tf_trainers.trainers.rl_trainer import RLTrainer
+from tf_trainers.trainers.saves import Occasion
 from tf_trainers.trainers.trainer import TrainerContext
 
 _LARGE_LAYER = 1 << 17  # From this many outputs for one minibatch, a layer gains from a second core.
@@ -44,14 +45,14 @@ class PPOTrainer(RLTrainer):
         self._signal_totals = EpisodeTotals()
         super().__init__(behavior_name, spec, settings, context)
         if context.training:
-            self.announce_buffer(self.hyperparameters.buffer_size)
             self.prepare()
 
     def prepare(self) -> None:
-        self.rehearse(Steps.zeros(self.spec, 1, self.policy.actor.memory_size))
+        self.prepare_for(Steps.zeros(self.spec, 1, self.policy.actor.memory_size))
 
-    def rehearse(self, steps: Steps) -> None:
-        """Has an update compiled for rows like this one, while the game plays."""
+    def prepare_for(self, steps: Steps) -> None:
+        """Checks that a buffer of rows like this one fits, and has their update compiled while the game plays."""
+        self.announce_buffer(self.hyperparameters.buffer_size, steps.nbytes)
         if not self.hyperparameters.num_epoch:
             return
         length = self.optimizer.sequence_length
@@ -101,11 +102,11 @@ class PPOTrainer(RLTrainer):
         batches = minibatches(sequences, self.hyperparameters.batch_size, self.hyperparameters.num_epoch, self.rng)
         return self._train_on(rollout, batches, step)
 
-    def write_checkpoint(self, timed: bool) -> None:
+    def write_checkpoint(self, occasion: Occasion) -> None:
         if not self.should_still_train:
             self.buffer.clear()  # It will never fill, and the export can use its memory.
             self._buffered_sequences = 0
-        super().write_checkpoint(timed)
+        super().write_checkpoint(occasion)
 
     def _train_on(self, rollout: Rollout, batches: np.ndarray, step: int) -> dict[str, float]:
         # With `threaded`, the games play on in any case.

@@ -9,7 +9,6 @@ import numpy as np
 
 from tf_trainers.experience.episodes import EpisodeTotals
 from tf_trainers.experience.replay import Experience, ReplayBuffer
-from tf_trainers.experience.replay_file import ReplayFile
 from tf_trainers.experience.sequences import batch_rows
 from tf_trainers.experience.steps import Steps
 from tf_trainers.policy.architecture import Architecture, Squash
@@ -17,6 +16,7 @@ from tf_trainers.settings import SACSettings, TrainerSettings
 from tf_trainers.specs import BehaviorSpec
 from tf_trainers.trainers.rl_trainer import RLTrainer
 from tf_trainers.trainers.sac.optimizer_tf import SACOptimizer
+from tf_trainers.trainers.saves import Occasion
 from tf_trainers.trainers.trainer import TrainerContext
 
 _BURST = 32  # Gradient steps are gathered until there are this many, which then share one call into the graph.
@@ -37,6 +37,8 @@ class SACTrainer(RLTrainer):
         self._stored_step = self._updated_step = self.step
         self._signal_totals = EpisodeTotals()
         if context.training:
+            from tf_trainers.experience.replay_file import ReplayFile  # Other algorithms are spared HDF5's 11 MB.
+
             self.replay = self._create_replay()
             self.replay_file = ReplayFile(context.folder, spec, self.replay)
             if context.resuming and self.hyperparameters.save_replay_buffer:
@@ -70,7 +72,7 @@ class SACTrainer(RLTrainer):
         layout = Experience.zeros(self.spec, 0, self.policy.actor.memory_size, self.optimizer.critics.memory_size)
         capacity = self.hyperparameters.buffer_size
         replay = ReplayBuffer(layout, capacity, self.optimizer.sequence_length, self.settings.time_horizon)
-        self.announce_buffer(capacity, replay.nbytes)
+        self.announce_buffer(capacity, layout.resized(1).steps.nbytes, replay.nbytes)
         return replay
 
     @property
@@ -106,12 +108,12 @@ class SACTrainer(RLTrainer):
                 stats |= signal.update(self.replay.ring.steps, batches)
         return stats
 
-    def write_checkpoint(self, timed: bool) -> None:
+    def write_checkpoint(self, occasion: Occasion) -> None:
         # After a divergence the buffer may hold what caused it.
         if self.hyperparameters.save_replay_buffer and not self._diverged:
-            self.replay_file.save(self.step, partial(super().write_checkpoint, timed))
+            self.replay_file.save(self.step, partial(super().write_checkpoint, occasion))
         else:
-            super().write_checkpoint(timed)
+            super().write_checkpoint(occasion)
 
     def _owed(self, steps_per_update: float) -> int:
         """The gradient steps that have come due since the last update."""

@@ -39,11 +39,11 @@ class Bench:
         cases = {name: case for name, case in cases.items() if any(part in name for part in self.only)}
         if not cases or (peer and not self.peers):
             return {}
-        python, environment = sys.executable, dict(os.environ)
+        python, paths = sys.executable, [TOOLS]
         if peer and self.peers:
             python = str(self.peers / peer / "bin" / "python")
-            paths = [self._install(python, requirements), TOOLS] if requirements else [TOOLS]
-            environment["PYTHONPATH"] = os.pathsep.join(map(str, paths))
+            paths = [self._install(python, requirements), TOOLS] if requirements else paths
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, paths))}
         command = [python, "-m", f"benchmarks.pauses.{module}", job, json.dumps(cases)]
         done = subprocess.run(command, env=environment, cwd=self.work, capture_output=True, text=True, timeout=600)
         if done.returncode:
@@ -73,8 +73,10 @@ def show(title: str, columns: dict[str, Timings], scale: float = 1) -> None:
 
 def saves(bench: Bench) -> None:
     plain = {name: case for name, case in NETWORKS.items() if name != "attention"}  # TensorFlow's had none.
+    exported = {"package": "3.0", "whole": True}
     columns = {
         "Package 3.0": bench.run("ours", "saves", {n: case | {"package": "3.0"} for n, case in NETWORKS.items()}),
+        "Until exported": bench.run("ours", "saves", {n: case | exported for n, case in NETWORKS.items()}),
         "1.1.0": bench.run("original", "saves", NETWORKS, "torch"),
         "Package 1.7": bench.run("ours", "saves", {n: case | {"package": "1.7"} for n, case in plain.items()}),
         "0.23": bench.run("original", "saves", plain, "tf2"),

@@ -46,13 +46,17 @@ def saves(folder: str, spec: Any, encoder: str = "simple", memory: int = 0, **si
     ppo = trainer.PPOTrainer("Agent", 1, chosen, True, False, 0, str(Path(folder, "Agent")))
     name = BehaviorIdentifiers.from_name_behavior_id("Agent")
     ppo.add_policy(name, ppo.create_policy(name, _spec(*spec)))
+    if not IS_TENSORFLOW:  # Its Adam has nothing to save before its first step.
+        adam = ppo.optimizer.optimizer
+        sum(weight.sum() for weight in adam.param_groups[0]["params"]).backward()
+        adam.step()
     counter = "step" if IS_TENSORFLOW else "_step"
 
     def save() -> None:
         setattr(ppo, counter, getattr(ppo, counter) + 1)
         ppo.save_model()
 
-    timings = first_and_later(save)
+    timings = first_and_later(lambda: seconds(save))
     assert Path(folder, "Agent.onnx").exists()  # A failed conversion is only logged.
     return timings
 

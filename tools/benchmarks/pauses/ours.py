@@ -22,8 +22,12 @@ def _spec(shapes: list[list[int]], continuous: int, branches: list[int]) -> Beha
     return BehaviorSpec(sensors, ActionSpec(continuous, tuple(branches)))
 
 
-def saves(folder: str, spec: Any, package: str, encoder: str = "simple", memory: int = 0, **sizes: Any) -> Any:
+def saves(
+    folder: str, spec: Any, package: str, whole: bool = False, encoder: str = "simple", memory: int = 0, **sizes: Any
+) -> Any:
+    """whole: until the models are there, which is after the games have gone on."""
     from tf_trainers.trainers.factory import TrainerFactory
+    from tf_trainers.trainers.rl_trainer import RLTrainer
     from tf_trainers.trainers.trainer import TrainerContext
 
     lstm = NetworkSettings.MemorySettings(memory_size=memory) if memory else None
@@ -32,10 +36,16 @@ def saves(folder: str, spec: Any, package: str, encoder: str = "simple", memory:
     context = TrainerContext(Path(folder, "Agent"), StatsReporter("Agent", []), package=parse_version(package))
     trainer = TrainerFactory().generate("Agent", _spec(*spec), settings, context)
 
-    def save() -> None:
+    assert isinstance(trainer, RLTrainer)
+    trainer.policy.session.background.shutdown()  # Compiling is long over by a run's first checkpoint.
+
+    def save() -> np.ndarray:
         trainer.step += 1
         trainer.reward = trainer.step  # So that each is also copied as the best.
-        trainer.save_model()
+        pause = seconds(lambda: trainer._saves.note_learning(passed_checkpoint=True, finished=False))
+        rest = seconds(trainer.status)
+        assert Path(trainer.status()["best_checkpoint"]["file_path"]).exists()  # A failed export is only logged.
+        return pause + rest if whole else pause
 
     return first_and_later(save)
 

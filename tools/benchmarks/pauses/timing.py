@@ -28,8 +28,9 @@ def seconds(work: Callable[[], object]) -> np.ndarray:
     return _clocks() - started
 
 
-def first_and_later(save: Callable[[], object]) -> list[np.ndarray]:
-    return [seconds(save), np.median([seconds(save) for _ in range(LATER_SAVES)], axis=0)]
+def first_and_later(save: Callable[[], np.ndarray]) -> list[np.ndarray]:
+    """save: returns its own `seconds`."""
+    return [save(), np.median([save() for _ in range(LATER_SAVES)], axis=0)]
 
 
 def observations(shape: list[int], rng: np.random.Generator) -> np.ndarray:

@@ -25,6 +25,7 @@ from tf_trainers.experience.episodes import Episodes
 from tf_trainers.experience.steps import Ending, Steps
 from tf_trainers.settings import TrainerSettings
 from tf_trainers.trainers.placement import place
+from tf_trainers.trainers.saves import Occasion
 from tf_trainers.trainers.trainer import TrainerContext
 
 
@@ -167,7 +168,7 @@ class RLTrainer(Trainer, ABC):
         saves = self.core.saves
         self.CORE.save_model(self.core)
         if self.core.saves == saves and self.is_training and not self._in_run:
-            self.core.write_checkpoint(timed=False)  # A run would not save at step 0, but the script has asked.
+            self.core.write_checkpoint(Occasion.LAST)  # A run would not save at step 0, but the script has asked.
 
     def _advance_in_run(self) -> Episodes | None:
         self._ended = None
