@@ -53,9 +53,11 @@ def _collector_paused() -> Iterator[None]:
 
 
 # XLA's older code generator compiles in 80 to 150 MB less, and is as fast on these networks, but for the LSTM.
+# Unrolled loops take a fifth longer to compile, and slow the LSTM down.
 # XLA passes over an extra option that it does not know, if its name starts with `xla_`.
+_XLA_OPTIONS = "xla_cpu_disable_new_fusion_emitters=true,xla_cpu_disable_loop_unrolling=true"
 if "xla_backend_extra_options" not in (_flags := os.environ.get("XLA_FLAGS", "")):
-    os.environ["XLA_FLAGS"] = f"{_flags} --xla_backend_extra_options=xla_cpu_disable_new_fusion_emitters=true".strip()
+    os.environ["XLA_FLAGS"] = f"{_flags} --xla_backend_extra_options={_XLA_OPTIONS}".strip()
 
 # Where a CPU has such wide vectors, gradient steps gain about 5%.
 if "xla_cpu_prefer_vector_width" not in os.environ["XLA_FLAGS"]:

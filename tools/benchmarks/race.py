@@ -73,11 +73,14 @@ def figures(reports: list[dict[str, Any]], started: float) -> dict[str, Any]:
         for step, total in episodes
         if step > LATE * report["steps"]
     ]
+    top = max(late, default=0)
     return {
         "steps_per_s": round(steps / seconds),
         "first_step_s": round(first - started, 1),
         "game_share": round(sum(report["cpu_seconds"] for report in reports) / seconds, 2),
         "reward": round(statistics.mean(late), 3) if late else None,
+        "late_episodes": len(late),  # An agent that fails less ends fewer, and then each failure weighs more.
+        "late_below_top": sum(total < top for total in late),
         "breaches": sum(sum(report["breaches"].values()) for report in reports),
     }
 

@@ -54,6 +54,11 @@ class SACOptimizer(TFOptimizer):
         self.unroll_critics = Unroller(policy, self._remember, self.critics.memory_size, self.sequence_length)
         self.gradient_steps = GradientSteps(self.session, self._gradient_step, policy.compiled)
 
+    def prepare_critic_memory(self, steps: Steps, sequences: int) -> None:
+        """Compiles in the background for that many sequences at once, of rows like those of `steps`."""
+        if self.critics.memory_size:
+            self.unroll_critics.prepare((steps.continuous, *steps.obs), sequences * (self.sequence_length + 1))
+
     def with_critic_memory(self, steps: Steps) -> Experience:
         """Runs the critics' memory over new steps. Give each segment once, in order."""
         if not self.critics.memory_size:

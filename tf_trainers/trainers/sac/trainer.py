@@ -21,6 +21,7 @@ from tf_trainers.trainers.trainer import TrainerContext
 
 _BURST = 32  # Gradient steps are gathered until there are this many, which then share one call into the graph.
 _MOST_SAMPLED = 1024  # Minibatches whose row numbers are in memory at once.
+_USUAL_SEQUENCES = 32  # The new steps of a burst seldom make more, and the same graph serves fewer.
 _MOST_LAG = 1000
 
 
@@ -49,6 +50,7 @@ class SACTrainer(RLTrainer):
         """Has an update compiled while the game plays, by rehearsing one of no gradient steps."""
         no_batches = np.zeros((0, batch_rows(self.hyperparameters.batch_size, self.optimizer.sequence_length)), int)
         blank = self.replay.ring.resized(1)
+        self.optimizer.prepare_critic_memory(blank.steps, _USUAL_SEQUENCES)
         self.optimizer.update(blank, no_batches, self.step)
         for signal in self.optimizer.reward_signals.values():
             signal.update(blank.steps, no_batches)
