@@ -171,8 +171,9 @@ class Behaviors:
 
     def _follow(self, trainer: Trainer, episodes: Episodes | None, for_lesson: bool = True) -> None:
         """Brings the records, the progress bar and the lessons up to date with a trainer."""
-        if (saves := trainer.saves) != self._recorded_saves.get(trainer.behavior_name, 0):
-            self._recorded_saves[trainer.behavior_name] = saves
+        unrecorded = trainer.saves - self._recorded_saves.get(trainer.behavior_name, 0)
+        # Writing the records would wait for every behavior's models, so it is put off, though never for long.
+        if unrecorded > 1 or (unrecorded and not any(each.is_publishing for each in self.trainers.values())):
             self._write_records()
         if episodes is None:
             return
@@ -236,6 +237,7 @@ class Behaviors:
     def _write_records(self) -> None:
         if not self.trainers:
             return
+        self._recorded_saves = {name: trainer.saves for name, trainer in self.trainers.items()}
         statuses = {name: trainer.status() for name, trainer in self.trainers.items()}
         with _failure_to_write_forgiven():
             self.folder.write_status(self._earlier | statuses, self.curriculum.lessons())

@@ -106,3 +106,34 @@ def test_the_game_plays_during_an_export_and_the_status_follows_it(play, tmp_pat
     play("pick", changes={"max_steps": 1900, "checkpoint_interval": 1000, "summary_freq": 100})
     step, saved = listed[0]
     assert 1000 <= saved < 1400 < step
+
+
+def test_one_behaviors_slow_export_holds_up_no_other(play, monkeypatch, uncompiled):
+    gate, write, act, in_time = threading.Event(), Exporter.write, RLTrainer.act, []
+
+    def slow_for_pick(exporter, weights, kind, path, *arguments):
+        if path.name.startswith("Pick"):
+            in_time.append(gate.wait(20))
+        write(exporter, weights, kind, path, *arguments)
+
+    def open_gate_after_recalls_export(trainer, *arguments):
+        if trainer.behavior_name == "Recall" and trainer.saves and not trainer.is_publishing:
+            ticks.append(trainer.step)
+        if len(ticks) > 5:
+            gate.set()
+        return act(trainer, *arguments)
+
+    def await_recalls_export(trainer, advance=RLTrainer.advance):
+        episodes = advance(trainer)
+        if trainer.behavior_name == "Recall":
+            trainer.status()
+        return episodes
+
+    ticks = []
+    monkeypatch.setattr(Exporter, "write", slow_for_pick)
+    monkeypatch.setattr(RLTrainer, "act", open_gate_after_recalls_export)
+    monkeypatch.setattr(RLTrainer, "advance", await_recalls_export)
+    small = {"network_settings": {"hidden_units": 4}, "time_horizon": 4, "summary_freq": 100}
+    pick, recall = ({"max_steps": 1900, "checkpoint_interval": interval} | small for interval in (1000, 1400))
+    play("pick,recall", "--agents 10", config={"behaviors": {"Pick": pick, "Recall": recall}})
+    assert in_time and all(in_time)

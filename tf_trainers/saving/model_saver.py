@@ -177,13 +177,17 @@ class TFModelSaver(BaseModelSaver):
         return str(stem.path)
 
     def save_during_play(self, behavior_name: str, step: int) -> None:
-        # A script's own hook expects to find the files, and the weights as they were.
-        if any(getattr(self, hook.__name__) != MethodType(hook, self) for hook in self._own_hooks):
+        if self._has_replaced_hooks():  # They expect to find the files, and the weights as they were.
             super().save_during_play(behavior_name, step)
             return
         stem = self._write(self.model_path, step)
         export = partial(self._export, self._weights(), stem.path)
-        self._publisher = Thread(target=failed_export_forgiven()(self._publish), args=(stem, export), name="publisher")
+
+        def publish() -> None:
+            with failed_export_forgiven():
+                self._publish(stem, export)
+
+        self._publisher = Thread(target=publish, name="publisher")
         self._publisher.start()
 
     @property
@@ -250,6 +254,9 @@ class TFModelSaver(BaseModelSaver):
                     shutil.copyfile(source, draft)
 
     _own_hooks = save_checkpoint, export, copy_final_model  # They stay as they are when a script replaces those.
+
+    def _has_replaced_hooks(self) -> bool:
+        return any(getattr(self, hook.__name__) != MethodType(hook, self) for hook in self._own_hooks)
 
     def status(self) -> dict[str, Any]:
         self._await_publisher()

@@ -240,7 +240,11 @@ class RLTrainer(Trainer):
 
     @property
     def saves(self) -> int:  # type: ignore[override]
-        return self._saves.count - self.model_saver.is_publishing
+        return self._saves.count
+
+    @property
+    def is_publishing(self) -> bool:
+        return self.model_saver.is_publishing
 
     def _load(self) -> None:
         saver = self.model_saver

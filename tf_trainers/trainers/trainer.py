@@ -47,7 +47,12 @@ class Trainer(ABC):
     step: int  # Agent steps that have been learned from, over all resumes.
     reward: float | None  # The mean over recent episodes.
     elo: float | None = None
-    saves = 0  # Counts up with each checkpoint, once its models are there too.
+    saves = 0  # Counts up with each checkpoint.
+
+    @property
+    def is_publishing(self) -> bool:
+        """Whether the last checkpoint's models are still being written. `status` waits for them."""
+        return False
 
     @property
     def should_still_train(self) -> bool:

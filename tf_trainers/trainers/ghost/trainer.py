@@ -61,6 +61,10 @@ class GhostTrainer(Trainer):
         return self.trainer.saves
 
     @property
+    def is_publishing(self) -> bool:
+        return self.trainer.is_publishing
+
+    @property
     def elo(self) -> float:  # type: ignore[override]
         return self.rating.elo
 
