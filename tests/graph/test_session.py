@@ -46,12 +46,30 @@ def test_a_watcher_gets_what_was_written_in_any_way_and_nothing_else(compiled):
 def test_calls_work_without_tensorflows_private_interface(monkeypatch):
     from tensorflow.python.client.session import BaseSession
 
-    monkeypatch.delattr(BaseSession, "_make_callable_from_options")
+    monkeypatch.delattr(BaseSession, "_Callable")
     session = Session()
     with session.building():
         weight = session.add_variable("w", np.array([1.0, 2.0]))
     session.write({"w": [3.0, 4.0]})
     assert Function(session, lambda x: [x * weight])(np.array([2.0, 1.0]))[0].tolist() == [6, 4]
+
+
+def test_a_function_is_traced_while_another_is_being_linked(monkeypatch):
+    session, linking, traced = Session(), threading.Event(), threading.Event()
+    link = session.tf_session._Callable
+
+    def slow_link(*arguments):
+        linking.set()
+        assert traced.wait(30)
+        return link(*arguments)
+
+    monkeypatch.setattr(session.tf_session, "_Callable", slow_link)
+    double, square = (Function(session, body, compiled=False) for body in (lambda x: [2 * x], lambda x: [x * x]))
+    double.prepare(np.zeros(1))
+    assert linking.wait(30)
+    square.prepare(np.zeros(1))
+    traced.set()
+    assert [function(np.array([3.0]))[0].item() for function in (double, square)] == [6, 9]
 
 
 def test_values_that_were_read_or_written_share_no_memory_with_a_variable():

@@ -63,7 +63,7 @@ class Values:
             from tensorflow.core.protobuf.config_pb2 import CallableOptions
 
             # Private, but it saves about 150 µs of Python per call, which `Session.make_callable` does not.
-            prepare = self.tf_session._make_callable_from_options
+            extend, link = self.tf_session._extend_graph, self.tf_session._Callable
         except ImportError, AttributeError:
             wanted = [list(fetches), list(targets)]
             return lambda *arrays: v1.Session.run(self.tf_session, wanted, dict(zip(feeds, arrays, strict=True)))[0]
@@ -74,7 +74,8 @@ class Values:
         )
         options.run_options.inter_op_thread_pool = -1 if in_caller else 0
         with self._editing():  # The session takes in the graph as it stands, so no operation may be half made.
-            return prepare(options)
+            extend()
+        return link(self.tf_session, options)  # The slow part, during which others may add to the graph.
 
     def close(self) -> None:
         self._calls.clear()

@@ -59,8 +59,9 @@ class PPOTrainer(RLTrainer):
         critic_memory = np.zeros((1, self.optimizer.critic.memory_size), np.float32)
         returns = np.zeros((1, len(self.optimizer.reward_signals)), np.float32)
         no_batches = np.zeros((0, batch_rows(self.hyperparameters.batch_size, length)), int)
-        self._train_on(Rollout(steps, returns[:, 0], returns, critic_memory), no_batches, self.step)
+        # The smaller first, because linking a function takes the longer the more the graph already holds.
         self.optimizer.unroll_critic.prepare(self.optimizer.critic_inputs(steps), 2 * self.hyperparameters.buffer_size)
+        self._train_on(Rollout(steps, returns[:, 0], returns, critic_memory), no_batches, self.step)
 
     @classmethod
     def create_architecture(cls, settings: TrainerSettings, spec: BehaviorSpec) -> Architecture:
