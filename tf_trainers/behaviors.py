@@ -16,9 +16,9 @@ from tf_trainers.file_names import ONNX
 from tf_trainers.games import Games, Tick
 from tf_trainers.results import RunFolder, publish
 from tf_trainers.results.status import Status
+from tf_trainers.saving.base_saver import SavedState
 from tf_trainers.saving.checkpoint import State
 from tf_trainers.saving.importing import GameScale
-from tf_trainers.saving.model_saver import SavedState
 from tf_trainers.settings import RunOptions, settings_for
 from tf_trainers.settings.flat import counts_ticks, trainer_version
 from tf_trainers.specs import BehaviorId, BehaviorSpec, GameInfo, behavior_seed, parse_package

@@ -4,7 +4,7 @@ import hashlib
 import re
 
 LOGS, CONFIGURATION = "run_logs", "configuration.yaml"  # In the run's folder.
-STATUS = "training_status.json"  # In LOGS.
+STATUS, TIMERS = "training_status.json", "timers.json"  # In LOGS.
 
 # In a behavior's folder.
 AUTOSAVE, BEST = "autosave", "best"

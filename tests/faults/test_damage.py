@@ -12,8 +12,9 @@ from PIL import Image
 from tf_trainers.errors import CheckpointError
 from tf_trainers.policy.architecture import Architecture
 from tf_trainers.policy.tf_policy import TFPolicy
+from tf_trainers.saving.base_saver import SavedState
 from tf_trainers.saving.checkpoint import read_checkpoint
-from tf_trainers.saving.model_saver import SavedState, TFModelSaver
+from tf_trainers.saving.model_saver import TFModelSaver
 from tf_trainers.saving.readers.tf_files import sources_in
 from tf_trainers.saving.stems import stems_in
 from tf_trainers.settings import NetworkSettings, TrainerSettings

@@ -12,9 +12,10 @@ from tf_trainers.files import clear_debris
 from tf_trainers.graph.tensorflow import tf
 from tf_trainers.policy.architecture import Architecture
 from tf_trainers.policy.tf_policy import TFPolicy
+from tf_trainers.saving.base_saver import SavedState
 from tf_trainers.saving.keeping import TRAINER
 from tf_trainers.saving.loading import open_checkpoint
-from tf_trainers.saving.model_saver import SavedState, TFModelSaver
+from tf_trainers.saving.model_saver import TFModelSaver
 from tf_trainers.saving.stems import stems_in
 from tf_trainers.settings import NetworkSettings, TrainerSettings
 from tf_trainers.specs import ActionSpec, BehaviorSpec, SensorSpec

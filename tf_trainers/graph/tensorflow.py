@@ -11,7 +11,7 @@ from typing import Any
 from tf_trainers.errors import InstallError
 from tf_trainers.graph.postponing import postponed
 
-# Training uses none of these, and TensorFlow's import takes a third less time and 100 MB less without them.
+# TensorFlow would load these along with itself, which is slow, although running a graph needs none of them.
 _UNUSED = [
     "keras.src.optimizers",
     "h5py",

@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from tf_trainers.file_names import FROZEN, NN, ONNX, file_name
+from tf_trainers.file_names import FROZEN, NN, ONNX, TIMERS, file_name
 from tf_trainers.files import move_aside, write_file, written_aside
 from tf_trainers.results.run_folder import RunFolder
 from tf_trainers.specs import GameInfo
@@ -48,7 +48,7 @@ def publish(
             for events in (run_folder.path / stem).glob(EVENT_FILES):
                 _extend(events, event_folders[stem] / events.name)
             _copy(run_folder.path / f"{stem}.csv", tables[stem])
-        _copy(run_folder.logs / "timers.json", timers)
+        _copy(run_folder.logs / TIMERS, timers)
     except OSError as error:
         logger.warning(
             "Could not update %s and %s: %s. The results are in %s.", models, summaries, error, run_folder.path

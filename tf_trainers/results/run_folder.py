@@ -10,7 +10,18 @@ import filelock
 import yaml
 
 from tf_trainers.errors import CheckpointError, GameError
-from tf_trainers.file_names import CONFIGURATION, GRAPHS, INDEX, LOGS, MODELS, SHARP_GRAPH, STATUS, TORCH, file_name
+from tf_trainers.file_names import (
+    CONFIGURATION,
+    GRAPHS,
+    INDEX,
+    LOGS,
+    MODELS,
+    SHARP_GRAPH,
+    STATUS,
+    TIMERS,
+    TORCH,
+    file_name,
+)
 from tf_trainers.files import clear_debris, move_aside, write_file
 from tf_trainers.results import status
 from tf_trainers.results.layout import ORIGIN
@@ -145,7 +156,7 @@ class RunFolder:
         return {} if self._resumes_from_models or was_migrated else status.read_status(self._status_path)
 
     def write_timers(self, timers: Timers) -> None:
-        write_file(self.logs / "timers.json", json.dumps(timers.as_tree(), indent=4))
+        write_file(self.logs / TIMERS, json.dumps(timers.as_tree(), indent=4))
 
     def _old_runs(self, run_id: str) -> list[Path]:
         """Most releases added the index of --num-runs to the run id."""

@@ -4,23 +4,23 @@ import logging
 import math
 import shutil
 import tempfile
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from threading import Thread
-from types import MethodType
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from tf_trainers.errors import CheckpointError, ExportError
 from tf_trainers.file_names import AUTOSAVE, MODELS
 from tf_trainers.files import written_aside
+from tf_trainers.hooks import hook, is_replaced
 from tf_trainers.policy.architecture import Architecture
 from tf_trainers.policy.tf_policy import TFPolicy
-from tf_trainers.saving.checkpoint import Checkpoint, State, holds, write_checkpoint
+from tf_trainers.saving.base_saver import BaseModelSaver, SavedState, failed_export_forgiven
+from tf_trainers.saving.checkpoint import holds, write_checkpoint
 from tf_trainers.saving.export import Exporter
 from tf_trainers.saving.export.kinds import kinds_for
 from tf_trainers.saving.importing import (
@@ -37,73 +37,6 @@ from tf_trainers.settings import TrainerSettings
 from tf_trainers.specs import BehaviorSpec, Version
 
 logger = logging.getLogger(__name__)
-
-
-@contextmanager
-def failed_export_forgiven() -> Iterator[None]:
-    try:
-        yield
-    except ExportError as error:
-        logger.error("%s The checkpoint is safe, and training goes on.", error)
-
-
-class SavedState(NamedTuple):
-    """Something outside the graph that belongs in each checkpoint. It is restored on a resume only."""
-
-    owner: str
-    get: Callable[[], State]
-    restore: Callable[[State], None]
-
-
-class BaseModelSaver(ABC):
-    source: Checkpoint | None = None  # What `initialize_or_load` will load.
-    resumed = False  # Whether that is this run's own, so that its step and states count.
-
-    @abstractmethod
-    def register(self, module: object) -> None:
-        """Gets the policy, the optimizer and each `SavedState`."""
-
-    @abstractmethod
-    def initialize_or_load(self, policy: TFPolicy | None = None) -> None: ...
-
-    @abstractmethod
-    def save_checkpoint(self, behavior_name: str, step: int) -> str:
-        """Saves and exports. Returns the path that the checkpoint's files start with."""
-
-    @abstractmethod
-    def export(self, output_filepath: str, behavior_name: str) -> None:
-        """Writes the policy as Unity's model files. The path has no suffix."""
-
-    def choose_architecture(self, configured: Architecture, scale: GameScale, training: bool) -> Architecture:
-        """The networks to build, given those that the config asks for."""
-        return configured
-
-    def save_during_play(self, behavior_name: str, step: int) -> None:
-        """Like `save_checkpoint`, but the models may follow after it returns, while `is_publishing`."""
-        self.save_checkpoint(behavior_name, step)
-
-    @property
-    def is_publishing(self) -> bool:
-        return False
-
-    def autosave(self, behavior_name: str, step: int) -> None:
-        """The timed save."""
-        self.save_checkpoint(behavior_name, step)
-
-    def finish_last_save(self, behavior_name: str) -> None:
-        """On a resume, does what a kill may have left undone after the loaded checkpoint was written."""
-        return
-
-    def save_elsewhere(self, step: int) -> Path | None:
-        """The last resort when the run's own folder takes no checkpoint. Returns the folder that did."""
-        return None
-
-    def status(self) -> dict[str, Any]:
-        """This behavior's entry in training_status.json."""
-        return {}
-
-    def close(self) -> None:
-        return
 
 
 class TFModelSaver(BaseModelSaver):
@@ -171,13 +104,15 @@ class TFModelSaver(BaseModelSaver):
         if self.source and self.resumed and state.owner in self.source.states:
             state.restore(self.source.states[state.owner])
 
+    @hook
     def save_checkpoint(self, behavior_name: str, step: int) -> str:
         stem = self._write(self.model_path, step)
         self._publish(stem, partial(self.export, str(stem.path), behavior_name))
         return str(stem.path)
 
     def save_during_play(self, behavior_name: str, step: int) -> None:
-        if self._has_replaced_hooks():  # They expect to find the files, and the weights as they were.
+        # A script's own methods expect to find the files, and the weights as they were.
+        if is_replaced(self.save_checkpoint) or is_replaced(self.export) or is_replaced(self.copy_final_model):
             super().save_during_play(behavior_name, step)
             return
         stem = self._write(self.model_path, step)
@@ -233,6 +168,7 @@ class TFModelSaver(BaseModelSaver):
         else:
             delete_others(self._write(self.model_path / AUTOSAVE, step))
 
+    @hook
     def export(self, output_filepath: str, behavior_name: str) -> None:
         self._await_publisher()
         self._export(self._weights(), Path(output_filepath))
@@ -246,17 +182,13 @@ class TFModelSaver(BaseModelSaver):
         for path in self._exporter.write_all(weights, self.package, stem, self.model_path):
             logger.info("Exported %s", path)
 
+    @hook
     def copy_final_model(self, stem: str) -> None:
         """Copies a checkpoint's models to `<run>/<behavior>.onnx`, where users look."""
         for suffix in MODELS:
             if (source := Stem(Path(stem)).file(suffix)).exists():
                 with written_aside(Stem(self.model_path).file(suffix)) as draft:
                     shutil.copyfile(source, draft)
-
-    _own_hooks = save_checkpoint, export, copy_final_model  # They stay as they are when a script replaces those.
-
-    def _has_replaced_hooks(self) -> bool:
-        return any(getattr(self, hook.__name__) != MethodType(hook, self) for hook in self._own_hooks)
 
     def status(self) -> dict[str, Any]:
         self._await_publisher()

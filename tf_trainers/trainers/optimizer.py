@@ -7,6 +7,7 @@ import numpy as np
 from tf_trainers.cloning import BCModule
 from tf_trainers.experience.steps import Steps
 from tf_trainers.graph.tensorflow import Tensor, v1
+from tf_trainers.hooks import hook, is_replaced
 from tf_trainers.policy.tf_policy import TFPolicy
 from tf_trainers.rewards import create_reward_signal
 from tf_trainers.settings import ScheduleType, TrainerSettings
@@ -38,15 +39,14 @@ class TFOptimizer:
                 )
 
     @classmethod
+    @hook
     def create_optimizer_op(cls, learning_rate: Tensor, name: str = "Adam") -> Any:
         """The only source of the optimizers that train. Override it to train with another `tf.train` optimizer."""
         return v1.train.AdamOptimizer(learning_rate=learning_rate, name=name)
 
-    _plain_adam = create_optimizer_op  # Stays as it is when a script replaces that.
-
     @property
     def uses_plain_adam(self) -> bool:
-        return self.create_optimizer_op == self._plain_adam
+        return not is_replaced(self.create_optimizer_op)
 
     def rewards(self, steps: Steps, rows: np.ndarray | None = None) -> np.ndarray:
         """[rows, signals]: what each signal pays now, by default for every row."""

@@ -17,8 +17,9 @@ from tf_trainers.experience.steps import Steps
 from tf_trainers.memory import require_memory, total_memory
 from tf_trainers.policy.architecture import Architecture
 from tf_trainers.policy.tf_policy import TFPolicy
+from tf_trainers.saving.base_saver import BaseModelSaver, SavedState, failed_export_forgiven
 from tf_trainers.saving.keeping import TRAINER
-from tf_trainers.saving.model_saver import BaseModelSaver, SavedState, TFModelSaver, failed_export_forgiven
+from tf_trainers.saving.model_saver import TFModelSaver
 from tf_trainers.settings import TrainerSettings
 from tf_trainers.specs import BehaviorSpec
 from tf_trainers.stats import StatsPropertyType

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from enum import Enum, auto
 
 from tf_trainers.errors import CheckpointError
-from tf_trainers.saving.model_saver import BaseModelSaver, failed_export_forgiven
+from tf_trainers.saving.base_saver import BaseModelSaver, failed_export_forgiven
 from tf_trainers.trainers.trainer import TrainerContext
 
 logger = logging.getLogger(__name__)

@@ -11,8 +11,8 @@ from tf_trainers.demos import Demonstrations
 from tf_trainers.experience.batch import Batch, Choice
 from tf_trainers.experience.episodes import Episodes
 from tf_trainers.experience.steps import Steps
+from tf_trainers.saving.base_saver import SavedState
 from tf_trainers.saving.importing import GameScale
-from tf_trainers.saving.model_saver import SavedState
 from tf_trainers.settings import TrainerSettings
 from tf_trainers.specs import Version
 from tf_trainers.stats import StatsReporter, Timers

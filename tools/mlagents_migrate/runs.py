@@ -14,7 +14,7 @@ from mlagents_migrate.source import CannotMigrateError, encode
 from mlagents_migrate.versions import MinorVersion
 from tf_trainers.errors import UserError
 from tf_trainers.exporting import export_behavior
-from tf_trainers.file_names import CKPT, GRAPHS, INDEX, LOGS
+from tf_trainers.file_names import CKPT, GRAPHS, INDEX, LOGS, TIMERS
 from tf_trainers.files import move_aside, write_file
 from tf_trainers.results.layout import ORIGIN, SavedBehavior, find_behaviors, old_summaries
 
@@ -118,7 +118,7 @@ def _run_id(run: Path, weights: list[Path]) -> str:
 
 def _contents(run: Path, run_id: str, weights: list[Path]) -> tuple[dict[Path, Path], list[SavedBehavior]]:
     behaviors = [each for each in find_behaviors(run) if each.source.is_dir()]
-    places = {"_timers.json": Path(LOGS, "timers.json")}
+    places = {"_timers.json": Path(LOGS, TIMERS)}
     if [each.source for each in behaviors] == [run]:  # One graph for all brains, as in 0.4 and 0.5.
         places[""] = Path()
         behaviors = [behaviors[0]._replace(name=name) for name in _brains(run, weights) or [run_id]]

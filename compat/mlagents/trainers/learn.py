@@ -29,7 +29,7 @@ from mlagents_envs.timers import get_timer_tree
 from tf_trainers import __version__
 from tf_trainers.cli.learn import run_all, set_apart
 from tf_trainers.cli.reporting import errors_reported
-from tf_trainers.file_names import CONFIGURATION, STATUS
+from tf_trainers.file_names import CONFIGURATION, STATUS, TIMERS
 from tf_trainers.files import write_file
 from tf_trainers.results import RunFolder
 from tf_trainers.settings.loading import FIRST_PORT
@@ -153,7 +153,7 @@ def write_run_options(output_dir: str, run_options: RunOptions) -> None:
 
 
 def write_timing_tree(output_dir: str) -> None:
-    write_file(Path(output_dir, "timers.json"), json.dumps(get_timer_tree(), indent=4))
+    write_file(Path(output_dir, TIMERS), json.dumps(get_timer_tree(), indent=4))
 
 
 def write_training_status(output_dir: str) -> None:

@@ -5,8 +5,10 @@ import pytest
 
 from tests.test_run import Summaries
 from tf_trainers import sandbox
+from tf_trainers.errors import ConfigError
 from tf_trainers.evaluation import evaluate
 from tf_trainers.trainers.poca.trainer import POCATrainer
+from tf_trainers.trainers.rl_trainer import RLTrainer
 
 pytestmark = pytest.mark.usefixtures("uncompiled")
 
@@ -37,6 +39,18 @@ def test_groups_may_grow_during_a_run(play, monkeypatch):
     monkeypatch.setattr(POCATrainer, "absorb", with_more_room_later)
     play("coop", changes=SHORT | {"network_settings": SMALL}, stats_writers=[summaries])
     assert len(summaries.values("Losses/Baseline Loss")) == 2  # An update before the change, and one after.
+
+
+def test_a_buffer_is_refused_if_it_would_fit_only_without_the_groupmates(play, monkeypatch):
+    sizes = []
+    with monkeypatch.context() as patch:
+        patch.setattr(RLTrainer, "announce_buffer", lambda self, rows, row_size: sizes.append(row_size))
+        play("coop", changes=SHORT | {"trainer_type": "ppo", "network_settings": SMALL})
+    rows = 1_000_000
+    monkeypatch.setattr("tf_trainers.memory.total_memory", lambda: rows * sizes[0])
+    changes = SHORT | {"network_settings": SMALL, "hyperparameters": {"buffer_size": rows}}
+    with pytest.raises(ConfigError, match="A buffer of 1,000,000 steps"):
+        play("coop", changes=changes, force=True)
 
 
 def test_ppo_says_once_that_it_is_not_made_for_groups(play, capsys):

@@ -10,8 +10,8 @@ import numpy as np
 from tf_trainers.experience.batch import Batch, Choice
 from tf_trainers.experience.episodes import Episodes
 from tf_trainers.experience.steps import Steps
+from tf_trainers.saving.base_saver import SavedState
 from tf_trainers.saving.checkpoint import State
-from tf_trainers.saving.model_saver import SavedState
 from tf_trainers.stats import StatsPropertyType, tags
 from tf_trainers.trainers.ghost.controller import GhostController
 from tf_trainers.trainers.ghost.player import GhostPlayer, Tally

@@ -12,6 +12,7 @@ from mlagents.trainers.tf.components.bc.module import BCModule
 from mlagents.trainers.tf.components.reward_signals import RewardSignal
 from tf_trainers.experience.steps import Ending, Steps
 from tf_trainers.graph.tensorflow import Tensor
+from tf_trainers.hooks import hook, is_replaced
 from tf_trainers.settings import TrainerSettings
 from tf_trainers.trainers import optimizer as core
 
@@ -27,7 +28,7 @@ class TFOptimizer(Optimizer):
     def __init__(self, policy: TFPolicy, trainer_params: TrainerSettings) -> None:
         self.policy, self.sess = policy, policy.sess
         # The core is quicker when it knows that the optimizer is its own.
-        hooks = {} if self.create_optimizer_op == self._unchanged else {"create_optimizer_op": self.create_optimizer_op}
+        hooks = {"create_optimizer_op": self.create_optimizer_op} if is_replaced(self.create_optimizer_op) else {}
         self.core = with_hooks(self.CORE, **hooks)(policy.core, trainer_params)
         self.learning_rate = self.core.learning_rate
         self.reward_signals = {
@@ -36,11 +37,10 @@ class TFOptimizer(Optimizer):
         self.bc_module = self.core.bc_module and BCModule(self.core.bc_module, policy)
 
     @classmethod
+    @hook
     def create_optimizer_op(cls, learning_rate: Tensor, name: str = "Adam") -> Any:
         """Every optimizer comes from here: the policy's, the critics', the reward signals' and cloning's."""
         return core.TFOptimizer.create_optimizer_op(learning_rate, name)
-
-    _unchanged = create_optimizer_op
 
     def get_trajectory_value_estimates(
         self, batch: AgentBuffer, next_obs: Sequence[np.ndarray], done: bool
