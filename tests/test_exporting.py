@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from tests.old_runs import FOLDER, behavior_folder, copy_run
+from tf_trainers import exporting
 from tf_trainers.cli.main import main
 from tf_trainers.saving.export.check import random_inputs
 from tf_trainers.saving.export.model_file import read_model
@@ -47,6 +48,16 @@ def test_memory_needs_the_split_from_package_2_and_a_nn_file_before(tmp_path):
     assert refusal(RECALL, "3.0.0", tmp_path / "a.nn").endswith("Export a .onnx file.")
     assert "obs_1" in read_model(export(RECALL, "3.0.0", tmp_path / "a.onnx", "--sensors", "36,1")).inputs
     assert read_model(export(RECALL, "1.0.8", tmp_path / "folder") / "Recall.nn").carries_memory
+
+
+def test_a_new_folder_may_be_named_after_a_version(tmp_path):
+    assert (export(BALANCE, "3.0.0", tmp_path / "models-3.0") / "Balance.onnx").is_file()
+    assert "must end in" in refusal(BALANCE, "3.0.0", tmp_path / "model.pb")
+
+
+def test_a_script_that_gives_a_python_release_for_the_package_is_refused(tmp_path):
+    with pytest.raises(ValueError, match=r"0\.30\.0 is a Python release"):
+        exporting.export(BALANCE, (0, 30, 0), tmp_path)
 
 
 def test_several_behaviors_need_a_name_or_a_folder_and_a_damaged_one_stops_no_other(tmp_path):

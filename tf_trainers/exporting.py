@@ -16,7 +16,7 @@ from tf_trainers.files import move_aside, written_aside
 from tf_trainers.results.layout import SavedBehavior, choose_behavior, find_behaviors
 from tf_trainers.saving.export import ModelKind, export_file, kind_for, refusals
 from tf_trainers.saving.export.kinds import kinds_for, version_2
-from tf_trainers.specs import BehaviorSpec, SensorKind, SensorSpec, Version
+from tf_trainers.specs import BehaviorSpec, SensorKind, SensorSpec, Version, refuse_python_release
 
 if TYPE_CHECKING:
     from tf_trainers.policy.architecture import Architecture
@@ -35,8 +35,9 @@ def export(
 
     `out` is an .onnx or .nn file, or a folder, in which each behavior gets the kind of file that suits the package.
     """
+    refuse_python_release(package)
     behaviors = choose_behavior(find_behaviors(path), behavior)
-    is_folder = out.is_dir() or not out.suffix
+    is_folder = out.is_dir() or not out.suffix[1:].isalpha()  # As in models-3.0.
     if not is_folder and out.suffix.lower() not in MODELS:
         raise ExportError(f"{out} must end in {ONNX} or {NN}, or be a folder.")
     if len(behaviors) > 1 and (sensors or not is_folder):

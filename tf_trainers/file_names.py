@@ -9,6 +9,7 @@ STATUS, TIMERS = "training_status.json", "timers.json"  # In LOGS.
 # In a behavior's folder.
 AUTOSAVE, BEST = "autosave", "best"
 ORIGINALS = "original"  # A folder for the original's files that a save has replaced.
+DAMAGED = "damaged"  # A folder for the checkpoints that a resume could not read.
 POINTER = "checkpoint"  # TensorFlow's list of the checkpoints.
 RAW, FROZEN = "raw_graph_def.pb", "frozen_graph_def.pb"
 

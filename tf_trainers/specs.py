@@ -24,9 +24,14 @@ def parse_version(text: str) -> Version:
 def parse_package(text: str) -> Version:
     """A version of Unity's package as a user gives it."""
     version = parse_version(text.strip().lower().removeprefix("v"))
-    if (0, 16, 0) <= version < (1, 0, 0):
-        raise ValueError(f"{text} is a Python release. Give the version in Packages/manifest.json")
+    refuse_python_release(version)
     return version
+
+
+def refuse_python_release(version: Version) -> None:
+    if (0, 16, 0) <= version < (1, 0, 0):
+        number = ".".join(map(str, version))
+        raise ValueError(f"{number} is a Python release. Give the version in Packages/manifest.json")
 
 
 def behavior_seed(seed: int, behavior_name: str) -> int:

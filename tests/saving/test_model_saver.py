@@ -5,7 +5,9 @@ from pathlib import Path
 
 import attrs
 import numpy as np
+import onnx
 import pytest
+from onnx import numpy_helper
 
 from tf_trainers.errors import CheckpointError, ExportError
 from tf_trainers.files import clear_debris
@@ -13,6 +15,7 @@ from tf_trainers.graph.tensorflow import tf
 from tf_trainers.policy.architecture import Architecture
 from tf_trainers.policy.tf_policy import TFPolicy
 from tf_trainers.saving.base_saver import SavedState
+from tf_trainers.saving.importing import GameScale
 from tf_trainers.saving.keeping import TRAINER
 from tf_trainers.saving.loading import open_checkpoint
 from tf_trainers.saving.model_saver import TFModelSaver
@@ -203,6 +206,41 @@ def test_a_failed_export_leaves_the_best_its_model_and_a_resume_makes_up_for_it(
     monkeypatch.setattr(TFModelSaver, "export", export_name)
     start(folder, load=True)[0].finish_last_save("Bot")
     assert best_models() == ["Bot é.v2-2"]
+
+
+def test_a_resume_supplies_the_models_of_older_checkpoints_from_their_own_weights(folder):
+    saver, state = start(folder)
+    for step, state["reward"] in enumerate([9.0, 1.0, 2.0], 1):
+        saver.policy.load_weights({"policy/mu/bias": [step, step]})
+        save(saver, step)
+    start(folder, load=True)[0].finish_last_save("Bot")
+    for step, place in (1, folder / "best"), (2, folder):
+        weights = map(numpy_helper.to_array, onnx.load(place / f"{folder.name}-{step}.onnx").graph.initializer)
+        assert any(each.ravel().tolist() == [step, step] for each in weights if each.dtype == np.float32)
+
+
+def test_damaged_checkpoints_that_a_resume_passed_over_are_set_aside_and_evict_no_sound_one(folder):
+    saver, state = start(folder)
+    for step, state["reward"] in (200, 1.0), (400, 2.0):
+        save(saver, step)
+    for place in folder, folder / "best":
+        stems_in(place)[-1].file(".ckpt.index").write_bytes(b"")
+    resumed, state = start(folder, load=True)
+    resumed.finish_last_save("Bot")
+    state["reward"] = 0.0
+    save(resumed, 500)
+    assert [record["steps"] for record in resumed.status()["checkpoints"]] == [200, 500]
+    assert resumed.status()["best_checkpoint"]["steps"] == 200
+    assert [stem.step for place in ("damaged", "damaged/best") for stem in stems_in(folder / place)] == [400, 400]
+
+
+def test_a_policy_that_only_plays_keeps_the_network_that_it_was_trained_with(folder):
+    save(start(folder)[0], 7)
+    wider = NetworkSettings(hidden_units=8, num_layers=2)
+    saver = TFModelSaver(attrs.evolve(SETTINGS, init_path=str(folder), network_settings=wider), folder.parent / "other")
+    configured = Architecture.from_settings(wider, SPEC)
+    assert saver.choose_architecture(configured, GameScale(), training=False).actor == saver.source.architecture.actor
+    assert saver.choose_architecture(configured, GameScale(), training=True) == configured
 
 
 def test_the_status_leaves_out_a_damaged_checkpoint_that_a_resume_stepped_back_from(folder):

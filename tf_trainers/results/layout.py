@@ -6,12 +6,24 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tf_trainers.errors import CheckpointError
-from tf_trainers.file_names import AUTOSAVE, BEST, FROZEN, INDEX, LOGS, MANIFEST, MODELS, ORIGINALS, SHARP_GRAPH, TORCH
+from tf_trainers.file_names import (
+    AUTOSAVE,
+    BEST,
+    DAMAGED,
+    FROZEN,
+    INDEX,
+    LOGS,
+    MANIFEST,
+    MODELS,
+    ORIGINALS,
+    SHARP_GRAPH,
+    TORCH,
+)
 
 ORIGIN = Path(LOGS, "origin.json")  # In a run that mlagents-migrate has moved.
 
 _CHECKPOINT_ENDINGS = (INDEX, MANIFEST, TORCH, FROZEN, SHARP_GRAPH)
-_SHELVES = (AUTOSAVE, BEST, ORIGINALS)  # Folders of checkpoints inside a behavior's own.
+_SHELVES = (AUTOSAVE, BEST, DAMAGED, ORIGINALS)  # Folders of checkpoints inside a behavior's own.
 
 
 class SavedBehavior(NamedTuple):

@@ -36,12 +36,13 @@ class GameScale(NamedTuple):
 def fit_architecture(
     checkpoint: Checkpoint, configured: Architecture, trainer: str | None, resuming: bool
 ) -> Architecture:
-    """The networks to build: an imported policy keeps its own, on the sensors as the live game splits them.
+    """The networks to build. A policy that is imported or only played keeps its own, on the live game's sensors.
 
     trainer: the config's `trainer_type`, or None if the policy only plays.
     """
     stored = checkpoint.architecture
-    if not stored.imported:
+    only_plays_another_run = not trainer and not resuming
+    if not stored.imported and not only_plays_another_run:
         _check_same_actor(checkpoint, configured.actor, resuming)
         return configured
     trained_with = "ppo" if checkpoint.trainer == IMITATION else checkpoint.trainer

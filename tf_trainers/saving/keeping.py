@@ -2,13 +2,14 @@
 
 import json
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from tf_trainers.errors import CheckpointError
-from tf_trainers.file_names import AUTOSAVE, BEST, CKPT, MODELS, ONNX, POINTER
+from tf_trainers.file_names import AUTOSAVE, BEST, CKPT, DAMAGED, MODELS, ONNX, POINTER
 from tf_trainers.files import write_file
 from tf_trainers.saving.stems import Stem, stems_in
 
@@ -20,6 +21,16 @@ def own_stems(folder: Path) -> list[Stem]:
     """All that tf-trainers has saved for a behavior, oldest first."""
     stems = [*stems_in(folder / BEST), *stems_in(folder / AUTOSAVE), *stems_in(folder)]
     return sorted(stems, key=lambda stem: stem.step)
+
+
+def set_aside_damaged(folder: Path, resumed_from: Path) -> None:
+    """A resume takes the newest that it can read. Those that it passed over must not take a sound one's place."""
+    for stem in takewhile(lambda stem: stem.path != resumed_from, reversed(own_stems(folder))):
+        stem.move_to(folder / DAMAGED / stem.path.parent.relative_to(folder))
+
+
+def without_models(folder: Path) -> list[Stem]:
+    return [stem for stem in (*stems_in(folder), *stems_in(folder / BEST)) if not _models(stem)]
 
 
 def rotate(newest: Stem, keep: int) -> None:
@@ -65,7 +76,7 @@ def status_of(folder: Path, step: float) -> dict[str, Any]:
 
 
 def _stems_up_to(folder: Path, step: float) -> list[Stem]:
-    """Checkpoints past the newest are the damaged ones that a resume stepped back from. They do not count."""
+    """Checkpoints past the newest save do not count: they are damaged, or a script has stepped back from them."""
     return [stem for stem in stems_in(folder) if stem.step <= step]
 
 

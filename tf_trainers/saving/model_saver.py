@@ -20,7 +20,7 @@ from tf_trainers.hooks import hook, is_replaced
 from tf_trainers.policy.architecture import Architecture
 from tf_trainers.policy.tf_policy import TFPolicy
 from tf_trainers.saving.base_saver import BaseModelSaver, SavedState, failed_export_forgiven
-from tf_trainers.saving.checkpoint import holds, write_checkpoint
+from tf_trainers.saving.checkpoint import holds, read_checkpoint, write_checkpoint
 from tf_trainers.saving.export import Exporter
 from tf_trainers.saving.export.kinds import kinds_for
 from tf_trainers.saving.importing import (
@@ -30,7 +30,15 @@ from tf_trainers.saving.importing import (
     keep_originals,
     with_room_to_explore,
 )
-from tf_trainers.saving.keeping import delete_others, keep_if_best, own_stems, rotate, status_of
+from tf_trainers.saving.keeping import (
+    delete_others,
+    keep_if_best,
+    own_stems,
+    rotate,
+    set_aside_damaged,
+    status_of,
+    without_models,
+)
 from tf_trainers.saving.loading import load_variables, open_checkpoint
 from tf_trainers.saving.stems import Stem, stems_in
 from tf_trainers.settings import TrainerSettings
@@ -135,10 +143,19 @@ class TFModelSaver(BaseModelSaver):
             self._publisher.join()
 
     def finish_last_save(self, behavior_name: str) -> None:
-        if self._newest and (stem := Stem(self._newest)) in stems_in(self.model_path):
+        if not self._newest:
+            return
+        try:
+            set_aside_damaged(self.model_path, self._newest)
+        except OSError as error:
+            logger.warning("A damaged checkpoint stays in %s: %s.", self.model_path, error)
+        if (stem := Stem(self._newest)) in stems_in(self.model_path):
             kinds = kinds_for(self.policy.architecture, self.package)
             has_models = all(stem.file(kind.suffix).exists() for kind in kinds)
             self._publish(stem, None if has_models else partial(self.export, str(stem.path), behavior_name))
+        for older in without_models(self.model_path):
+            with suppress(CheckpointError):  # Damage in one that nothing depends on.
+                self._exporter.write_all(read_checkpoint(older).variables, self.package, older.path, None)
 
     def save_elsewhere(self, step: int) -> Path | None:
         with suppress(OSError), ExitStack() as on_failure:

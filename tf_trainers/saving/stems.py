@@ -70,6 +70,13 @@ class Stem:
                     with written_aside(folder / source.name) as draft:
                         shutil.copyfile(source, draft)
 
+    def move_to(self, folder: Path) -> None:
+        """The manifest goes last, so that after a kill what is left is still known as this checkpoint."""
+        folder.mkdir(parents=True, exist_ok=True)
+        for suffix in (*MODELS, *PARTS, MANIFEST):
+            if (file := self.file(suffix)).exists():
+                file.replace(folder / file.name)
+
     def delete(self) -> None:
         with suppress(FileNotFoundError):
             self.file(MANIFEST).replace(self.file(UNFINISHED))

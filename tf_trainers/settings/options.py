@@ -41,7 +41,7 @@ def _is_version(_settings: object, _field: object, text: str | None) -> None:
         try:
             parse_package(text)
         except ValueError as error:
-            raise ConfigError(f"unity_package: {error}.") from None
+            raise ConfigError(f"{error}.") from None
 
 
 @define
