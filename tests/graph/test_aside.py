@@ -19,6 +19,7 @@ class Slope:
 
     def __init__(self, session, compiled, as_ones=tf.identity):
         self.session, self.go, self.failure = session, threading.Event(), None
+        self.begun = threading.Event()
         with session.building():
             self.weight = session.add_variable("weight", np.array(10, np.float32))
             slope = session.add_variable("slope", np.array(1, np.float32), trainable=False)
@@ -32,6 +33,7 @@ class Slope:
 
     def gather(self, rows):
         if threading.current_thread() is not threading.main_thread():
+            self.begun.set()
             assert self.go.wait(60)
             if self.failure:
                 raise self.failure
@@ -70,6 +72,17 @@ def test_a_reader_waits_for_the_steps_whose_statistics_are_kept(slope, by_script
     weight = slope.session.tf_session.run(slope.weight) if by_script else slope.session.read(["weight"])["weight"]
     assert weight == 7
     assert slope.aside.finish() == {"loss": 9}
+
+
+def test_steps_that_kept_the_caller_waiting_start_during_its_own_the_next_time(slope):
+    with slope.aside.beside(slope.gather, BATCHES, wait=False):
+        assert not slope.begun.wait(0.05)
+    threading.Timer(0.2, slope.go.set).start()
+    slope.aside.finish()
+    slope.begun.clear()
+    with slope.aside.beside(slope.gather, BATCHES, wait=False):
+        assert slope.begun.wait(60)
+    assert slope.aside.finish() == {"loss": 6}
 
 
 def test_what_is_written_meanwhile_stands(slope):

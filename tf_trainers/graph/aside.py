@@ -4,6 +4,8 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
+from functools import partial
+from threading import TIMEOUT_MAX, Event
 from typing import Any
 
 import numpy as np
@@ -12,8 +14,8 @@ from tf_trainers.graph.descent import GradientSteps, Step
 from tf_trainers.graph.devices import usable_cores
 from tf_trainers.graph.session import Loan, Session
 
-# If the caller is back within this share of the time that the steps take, they had better start with its own.
-_SHORT_ABSENCE = 0.6
+# The next start moves by this share of how far the end was off. Not by all, since it moves the caller's return too.
+_CORRECTION = 0.6
 
 
 class StepsAside:
@@ -27,26 +29,26 @@ class StepsAside:
         self._copies = session.copies(threads=max(usable_cores() // 2, 1))  # The other half is for playing.
         self.steps = GradientSteps(session, step, compiled, self._copies)
         self._job: Future[dict[str, float]] | None = None
-        self._caller_left = self._seconds = 0.0
+        self._delay = TIMEOUT_MAX  # The most seconds for which the caller's own steps have all the cores.
 
     @contextmanager
     def beside(self, gather: Callable[[np.ndarray], Any], batches: np.ndarray, wait: bool) -> Iterator[None]:
         """Around the caller's own gradient steps. It takes the arguments of `GradientSteps`.
 
-        wait: whether `finish` comes right after. If not, the caller's steps get all the cores first.
+        wait: whether `finish` comes right after. If not, they are timed to end as it comes, judging by the last
+        time. Ending earlier or later than that leaves a core idle.
         """
         self.steps(gather, batches[:0])  # Tracing tells which variables they use.
         if not len(batches) or self._session.should_stop():
             yield
             return
         self._copies.refresh()
-        early = wait or time.perf_counter() - self._caller_left < _SHORT_ABSENCE * self._seconds
-        if early:
-            self._start(gather, batches)
-        yield
-        if not early:
-            self._start(gather, batches)
-        self._caller_left = time.perf_counter()
+        caller_done = Event()
+        self._start(partial(self.steps, gather, batches), 0.0 if wait else self._delay, caller_done)
+        try:
+            yield
+        finally:
+            caller_done.set()
 
     def finish(self) -> dict[str, float]:
         """Waits for the steps, and returns their statistics, once."""
@@ -54,17 +56,21 @@ class StepsAside:
         self._session.recall()
         return job.result() if job else {}
 
-    def _start(self, gather: Callable[[np.ndarray], Any], batches: np.ndarray) -> None:
+    def _start(self, steps: Callable[[], dict[str, float]], delay: float, caller_done: Event) -> None:
+        queued = started = ended = time.perf_counter()
+
         def run() -> dict[str, float]:
+            nonlocal started, ended
+            caller_done.wait(delay)
             started = time.perf_counter()
-            stats = self.steps(gather, batches)
-            self._seconds = time.perf_counter() - started
+            stats = steps()
+            ended = time.perf_counter()
             return stats
 
         def give_back() -> dict[str, np.ndarray]:
             asked = time.perf_counter()
             job.exception()  # Waits. It is for `finish` to raise one.
-            self._caller_left += time.perf_counter() - asked  # Waiting is no absence.
+            self._delay = max(started - queued + _CORRECTION * (asked - ended), 0.0)
             return self._copies.read(self._trained)
 
         self._job = job = self._session.background.submit(run)
