@@ -12,7 +12,7 @@ from tf_trainers.errors import ConfigError
 
 _CONTAINER_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
-_M_ARENA_MAX = -8  # From malloc.h.
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # From malloc.h.
 
 
 def total_memory() -> int:
@@ -38,7 +38,12 @@ def release_freed_memory() -> None:
         _GLIBC.malloc_trim(0)
 
 
-def keep_one_heap_per_core() -> None:
-    """glibc gives threads up to eight for each core, and every one holds on to some of what was freed in it."""
-    if _GLIBC and "MALLOC_ARENA_MAX" not in os.environ:
-        _GLIBC.mallopt(_M_ARENA_MAX, os.process_cpu_count() or 1)
+def keep_heaps_small() -> None:
+    """glibc gives threads up to eight heaps for each core, and each holds on to up to 64 MB that was freed in it."""
+    for variable, parameter, value in (
+        ("MALLOC_ARENA_MAX", _M_ARENA_MAX, os.process_cpu_count() or 1),
+        ("MALLOC_MMAP_THRESHOLD_", _M_MMAP_THRESHOLD, 16 << 20),
+        ("MALLOC_TRIM_THRESHOLD_", _M_TRIM_THRESHOLD, 32 << 20),
+    ):
+        if _GLIBC and variable not in os.environ:
+            _GLIBC.mallopt(parameter, value)

@@ -16,7 +16,7 @@ from tf_trainers.distributed.messages import Welcome
 from tf_trainers.distributed.ranks import linked, play_for_rank_0
 from tf_trainers.distributed.world import join_world
 from tf_trainers.games import Games, GamesFactory, GameStopped
-from tf_trainers.memory import keep_one_heap_per_core
+from tf_trainers.memory import keep_heaps_small
 from tf_trainers.results import RunFolder
 from tf_trainers.settings import RunOptions, load_options
 from tf_trainers.settings.loading import build_options, group_flags
@@ -66,7 +66,7 @@ def train(
     folder_class, controller_class: replacements for the run's folder and its loop.  rank: for the console line.
     With `distributed`, every rank calls this, and all but rank 0 use only `games` and return no results.
     """
-    keep_one_heap_per_core()
+    keep_heaps_small()
     options = _read_options(config, flags)
     options.env_settings.seed = options.env_settings.chosen_seed()
     timers = Timers()
