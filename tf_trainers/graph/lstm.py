@@ -30,10 +30,8 @@ def lstm(weights: Weights, parts: Sequence[Tensor], memory: Tensor, length: int)
 
 def _gates(recurrent: Tensor, output: Tensor, drive: Tensor) -> list[Tensor]:
     scores, units = drive + tf.matmul(output, recurrent), recurrent.shape[0]
-    if scores.graph.building_function:
-        admit, candidate, keep, reveal = tf.split(scores, 4, axis=1)
-    else:  # An exported graph, in which Unity's older importers take no Split.
-        admit, candidate, keep, reveal = (scores[:, n * units : (n + 1) * units] for n in range(4))
+    # Slices, because Unity's older importers take no Split.
+    admit, candidate, keep, reveal = (scores[:, n * units : (n + 1) * units] for n in range(4))
     return [tf.sigmoid(admit), tf.tanh(candidate), tf.sigmoid(keep + 1.0), tf.sigmoid(reveal)]
 
 
