@@ -1,5 +1,7 @@
 """Errors that a user can fix. The commands print each as one message, without a traceback."""
 
+import errno
+
 
 class UserError(Exception):
     """The message names the cause and the remedy."""
@@ -21,6 +23,10 @@ class CheckpointError(UserError):
     """A run or a checkpoint cannot be found, read, written or fitted to the network."""
 
 
+class UnreadableError(CheckpointError):
+    """Not damage: the system fails to deliver a file that may well be whole."""
+
+
 class ExportError(UserError):
     """A model cannot be written for this Unity package, or does not match its policy."""
 
@@ -39,3 +45,14 @@ class ClusterError(UserError):
 
 class DivergenceError(UserError):
     """Training produced NaN or infinity."""
+
+
+def read_failure(error: Exception, damage: str) -> CheckpointError:
+    """What to raise for an error while reading a checkpoint. `damage` is the message if the file is to blame."""
+    # EINVAL comes from seeking to where a damaged archive points.
+    if isinstance(error, OSError) and error.errno not in (None, errno.ENOENT, errno.EISDIR, errno.EINVAL):
+        return UnreadableError(
+            f"A checkpoint cannot be read just now ({error}). Try again once it can. "
+            "If it is lost for good, move its files away, and the one before is taken."
+        )
+    return CheckpointError(damage)

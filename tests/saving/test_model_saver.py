@@ -1,3 +1,4 @@
+import errno
 import json
 import os
 import shutil
@@ -10,6 +11,7 @@ import pytest
 from onnx import numpy_helper
 
 from tf_trainers.errors import CheckpointError, ExportError
+from tf_trainers.file_names import MANIFEST
 from tf_trainers.files import clear_debris
 from tf_trainers.graph.tensorflow import tf
 from tf_trainers.policy.architecture import Architecture
@@ -19,7 +21,7 @@ from tf_trainers.saving.importing import GameScale
 from tf_trainers.saving.keeping import TRAINER
 from tf_trainers.saving.loading import open_checkpoint
 from tf_trainers.saving.model_saver import TFModelSaver
-from tf_trainers.saving.stems import stems_in
+from tf_trainers.saving.stems import PARTS, stems_in
 from tf_trainers.settings import NetworkSettings, TrainerSettings
 from tf_trainers.specs import ActionSpec, BehaviorSpec, SensorSpec
 
@@ -208,12 +210,18 @@ def test_a_failed_export_leaves_the_best_its_model_and_a_resume_makes_up_for_it(
     assert best_models() == ["Bot é.v2-2"]
 
 
-def test_a_resume_supplies_the_models_of_older_checkpoints_from_their_own_weights(folder):
+@pytest.mark.parametrize("own_export", [False, True])
+def test_a_resume_supplies_the_models_of_older_checkpoints_from_their_own_weights(folder, monkeypatch, own_export):
     saver, state = start(folder)
     for step, state["reward"] in enumerate([9.0, 1.0, 2.0], 1):
         saver.policy.load_weights({"policy/mu/bias": [step, step]})
         save(saver, step)
+    if not own_export:
+        monkeypatch.undo()
     start(folder, load=True)[0].finish_last_save("Bot")
+    if own_export:
+        assert not list(folder.rglob("*.onnx"))
+        return
     for step, place in (1, folder / "best"), (2, folder):
         weights = map(numpy_helper.to_array, onnx.load(place / f"{folder.name}-{step}.onnx").graph.initializer)
         assert any(each.ravel().tolist() == [step, step] for each in weights if each.dtype == np.float32)
@@ -232,6 +240,46 @@ def test_damaged_checkpoints_that_a_resume_passed_over_are_set_aside_and_evict_n
     assert [record["steps"] for record in resumed.status()["checkpoints"]] == [200, 500]
     assert resumed.status()["best_checkpoint"]["steps"] == 200
     assert [stem.step for place in ("damaged", "damaged/best") for stem in stems_in(folder / place)] == [400, 400]
+
+
+def refuse_to_read(monkeypatch, file, code):
+    """Until `monkeypatch` is undone."""
+
+    def guarded(real_open):
+        def open_file(path, *arguments, **options):
+            if str(path) == str(file):
+                raise OSError(code, os.strerror(code), str(file))
+            return real_open(path, *arguments, **options)
+
+        return open_file
+
+    for name in "builtins.open", "io.open":
+        monkeypatch.setattr(name, guarded(open))
+
+
+@pytest.mark.parametrize("code", [errno.EIO, errno.EACCES])
+@pytest.mark.parametrize("suffix", [MANIFEST, *PARTS])
+def test_a_passing_read_error_stops_a_resume_and_loses_no_step(folder, monkeypatch, suffix, code):
+    saver, state = start(folder)
+    state["pool"] = np.arange(3)
+    save(saver, 200)
+    save(saver, 400)
+    with monkeypatch.context() as passing, pytest.raises(CheckpointError, match=f"{os.strerror(code)}.*Try again"):
+        refuse_to_read(passing, stems_in(folder)[-1].file(suffix), code)
+        start(folder, load=True)
+    assert marker(start(folder, load=True)[0]) == 400
+
+
+def test_a_passing_read_error_does_not_cost_the_best_checkpoint(folder, monkeypatch):
+    saver, state = start(folder)
+    state["reward"] = 9.0
+    save(saver, 1)
+    state["reward"] = 1.0
+    with monkeypatch.context() as passing, pytest.raises(ExportError):
+        refuse_to_read(passing, stems_in(folder / "best")[0].file(MANIFEST), errno.EIO)
+        save(saver, 2)
+    save(saver, 3)
+    assert [stem.step for stem in stems_in(folder / "best")] == [1]
 
 
 def test_a_policy_that_only_plays_keeps_the_network_that_it_was_trained_with(folder):

@@ -13,7 +13,7 @@ import attrs
 import cattrs
 import numpy as np
 
-from tf_trainers.errors import CheckpointError, ResourceError
+from tf_trainers.errors import CheckpointError, ResourceError, read_failure
 from tf_trainers.file_names import ARRAYS, CKPT
 from tf_trainers.files import DRAFTS, flush_to_disk
 from tf_trainers.policy.architecture import Architecture
@@ -120,7 +120,7 @@ def read_checkpoint(stem: Stem) -> Checkpoint:
         *(OSError, EOFError, ValueError, LookupError, TypeError, AttributeError, RuntimeError),
         *(zipfile.BadZipFile, zlib.error, cattrs.BaseValidationError),
     ) as error:
-        raise CheckpointError(f"The checkpoint {stem.path} is damaged ({error}).") from error
+        raise read_failure(error, f"The checkpoint {stem.path} is damaged ({error}).") from error
 
 
 def holds(stem: Stem, variables: Mapping[str, np.ndarray]) -> bool:

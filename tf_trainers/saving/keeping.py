@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tf_trainers.errors import CheckpointError
+from tf_trainers.errors import CheckpointError, UnreadableError
 from tf_trainers.file_names import AUTOSAVE, BEST, CKPT, DAMAGED, MODELS, ONNX, POINTER
 from tf_trainers.files import write_file
 from tf_trainers.saving.stems import Stem, stems_in
@@ -29,8 +29,8 @@ def set_aside_damaged(folder: Path, resumed_from: Path) -> None:
         stem.move_to(folder / DAMAGED / stem.path.parent.relative_to(folder))
 
 
-def without_models(folder: Path) -> list[Stem]:
-    return [stem for stem in (*stems_in(folder), *stems_in(folder / BEST)) if not _models(stem)]
+def lacking_models(folder: Path, suffixes: set[str]) -> list[Stem]:
+    return [stem for stem in (*stems_in(folder), *stems_in(folder / BEST)) if suffixes - _models(stem)]
 
 
 def rotate(newest: Stem, keep: int) -> None:
@@ -99,8 +99,11 @@ def _status_record(stem: Stem) -> dict[str, Any] | None:
 
 def _merit(stem: Stem) -> tuple[float, float]:
     """Reward alone would favour the easiest lesson, and under self-play says nothing."""
-    with suppress(CheckpointError, LookupError, TypeError, AttributeError):
+    try:
         states = stem.manifest()["states"]
         lessons = sum(course["lesson_num"] for course in states.get("curriculum", {}).values())
         return lessons, float(states.get("self_play", {}).get("elo", states[TRAINER]["reward"]))
-    return _NO_MERIT
+    except UnreadableError:  # It may be the best, and would be deleted as the worst.
+        raise
+    except CheckpointError, LookupError, TypeError, AttributeError:
+        return _NO_MERIT

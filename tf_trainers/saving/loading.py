@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from pathlib import Path
 
-from tf_trainers.errors import CheckpointError
+from tf_trainers.errors import CheckpointError, UnreadableError
 from tf_trainers.file_names import GRAPHS, MANIFEST, POINTER, TORCH
 from tf_trainers.graph.session import Session
 from tf_trainers.saving.checkpoint import Checkpoint, UnclearCheckpointError, read_checkpoint
@@ -71,7 +71,7 @@ def _first_whole(readers: Sequence[Callable[[], Checkpoint | None]], folder: Pat
     for read in readers:
         try:
             checkpoint = read()
-        except NewerFormatError, UnclearCheckpointError:
+        except NewerFormatError, UnclearCheckpointError, UnreadableError:
             raise
         except CheckpointError as error:
             damage.append(error)

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from tf_trainers.errors import CheckpointError, ExportError
+from tf_trainers.errors import CheckpointError, ExportError, UnreadableError
 from tf_trainers.file_names import AUTOSAVE, MODELS
 from tf_trainers.files import written_aside
 from tf_trainers.hooks import hook, is_replaced
@@ -33,11 +33,11 @@ from tf_trainers.saving.importing import (
 from tf_trainers.saving.keeping import (
     delete_others,
     keep_if_best,
+    lacking_models,
     own_stems,
     rotate,
     set_aside_damaged,
     status_of,
-    without_models,
 )
 from tf_trainers.saving.loading import load_variables, open_checkpoint
 from tf_trainers.saving.stems import Stem, stems_in
@@ -149,13 +149,21 @@ class TFModelSaver(BaseModelSaver):
             set_aside_damaged(self.model_path, self._newest)
         except OSError as error:
             logger.warning("A damaged checkpoint stays in %s: %s.", self.model_path, error)
-        if (stem := Stem(self._newest)) in stems_in(self.model_path):
-            kinds = kinds_for(self.policy.architecture, self.package)
-            has_models = all(stem.file(kind.suffix).exists() for kind in kinds)
-            self._publish(stem, None if has_models else partial(self.export, str(stem.path), behavior_name))
-        for older in without_models(self.model_path):
+        newest = Stem(self._newest)
+        if newest in stems_in(self.model_path):
+            export = partial(self.export, str(newest.path), behavior_name)
+            self._publish(newest, export if newest in self._lacking_models() else None)
+        if not is_replaced(self.export):  # A script's own takes the loaded weights, which are only the newest's.
+            self._supply_older_models()
+
+    def _lacking_models(self) -> list[Stem]:
+        kinds = kinds_for(self.policy.architecture, self.package)
+        return lacking_models(self.model_path, {kind.suffix for kind in kinds})
+
+    def _supply_older_models(self) -> None:
+        for stem in self._lacking_models():
             with suppress(CheckpointError):  # Damage in one that nothing depends on.
-                self._exporter.write_all(read_checkpoint(older).variables, self.package, older.path, None)
+                self._exporter.write_all(read_checkpoint(stem).variables, self.package, stem.path, None)
 
     def save_elsewhere(self, step: int) -> Path | None:
         with suppress(OSError), ExitStack() as on_failure:
@@ -176,8 +184,9 @@ class TFModelSaver(BaseModelSaver):
                 if export:
                     export()
                 self.copy_final_model(str(stem.path))
-        except OSError as error:
-            raise ExportError(f"The files that go with {stem.path} are not all up to date: {error}.") from error
+        except (OSError, UnreadableError) as error:
+            cause = str(error).rstrip(".")
+            raise ExportError(f"The files that go with {stem.path} are not all up to date: {cause}.") from error
 
     def autosave(self, behavior_name: str, step: int) -> None:
         if step == self._newest_step:  # Only a full checkpoint can safely replace what that step has.

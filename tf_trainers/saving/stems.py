@@ -10,12 +10,13 @@ from typing import Any
 
 import attrs
 
-from tf_trainers.errors import CheckpointError
+from tf_trainers.errors import CheckpointError, read_failure
 from tf_trainers.file_names import ARRAYS, CKPT, MANIFEST, MODELS, VARIABLES
 from tf_trainers.files import UNFINISHED, write_file, written_aside
 
 FORMAT_VERSION = 1
 PARTS = (*(CKPT + suffix for suffix in VARIABLES), ARRAYS)
+_BESIDE_MANIFEST = (*PARTS, *MODELS)
 
 
 class NewerFormatError(CheckpointError):
@@ -40,7 +41,7 @@ class Stem:
             manifest = json.loads(self.file(MANIFEST).read_bytes())
             version = int(manifest["format_version"])
         except (OSError, ValueError, LookupError, TypeError, RecursionError, OverflowError) as error:
-            raise CheckpointError(f"{self.file(MANIFEST)} is damaged or missing ({error}).") from error
+            raise read_failure(error, f"{self.file(MANIFEST)} is damaged or missing ({error}).") from error
         if version > FORMAT_VERSION:
             raise NewerFormatError(f"{self.path} was saved by a newer tf-trainers. Upgrade to open it.")
         if manifest.pop("checksum", None) not in (None, _checksum(manifest)):
@@ -65,7 +66,7 @@ class Stem:
 
     def copy_to(self, folder: Path) -> None:
         with Stem(folder / self.path.name).completed_by(self.file(MANIFEST).read_bytes()):
-            for suffix in (*PARTS, *MODELS):
+            for suffix in _BESIDE_MANIFEST:
                 if (source := self.file(suffix)).exists():
                     with written_aside(folder / source.name) as draft:
                         shutil.copyfile(source, draft)
@@ -73,14 +74,14 @@ class Stem:
     def move_to(self, folder: Path) -> None:
         """The manifest goes last, so that after a kill what is left is still known as this checkpoint."""
         folder.mkdir(parents=True, exist_ok=True)
-        for suffix in (*MODELS, *PARTS, MANIFEST):
+        for suffix in (*_BESIDE_MANIFEST, MANIFEST):
             if (file := self.file(suffix)).exists():
                 file.replace(folder / file.name)
 
     def delete(self) -> None:
         with suppress(FileNotFoundError):
             self.file(MANIFEST).replace(self.file(UNFINISHED))
-        for suffix in (*PARTS, *MODELS, UNFINISHED):
+        for suffix in (*_BESIDE_MANIFEST, UNFINISHED):
             self.file(suffix).unlink(missing_ok=True)
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tf_trainers.errors import CheckpointError, ResourceError
+from tf_trainers.errors import ResourceError, read_failure
 from tf_trainers.file_names import VARIABLES
 from tf_trainers.graph.devices import CPU, reason_of
 from tf_trainers.graph.session import Session
@@ -48,5 +48,6 @@ def read_variables(prefix: Path) -> dict[str, np.ndarray]:
         except (OSError, RuntimeError, ValueError, IndexError, tf.errors.OpError) as error:
             if getattr(error, "errno", None) == errno.ENOSPC:  # No reason to fall back to an older checkpoint.
                 raise ResourceError(f"Cannot open {prefix}: the disk of {Path(folder).parent} is full.") from error
-            raise CheckpointError(f"The checkpoint {prefix} is damaged or incomplete ({reason_of(error)}).") from error
+            damage = f"The checkpoint {prefix} is damaged or incomplete ({reason_of(error)})."
+            raise read_failure(error, damage) from error
     return variables

@@ -122,7 +122,8 @@ class RLTrainer(Trainer):
     def announce_buffer(self, rows: int, row_size: int, size: int | None = None) -> None:
         """Says how much memory that many steps take, so that nobody finds out hours into a run."""
         size = size or rows * row_size
-        require_memory(size, f"A buffer of {rows:,} steps", "Lower buffer_size, or make the observations smaller.")
+        remedy = "Lower buffer_size, or make the observations smaller."
+        require_memory(size, f"A buffer of {rows:,} steps for {self.behavior_name}", remedy)
         agents = self.context.scale.agents * self.context.scale.games
         under_way = _COPIES_UNDER_WAY * agents * self.settings.time_horizon * row_size
         logger.info(

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 from google.protobuf.message import DecodeError
 
-from tf_trainers.errors import CheckpointError
+from tf_trainers.errors import CheckpointError, read_failure
 from tf_trainers.graph.tensorflow import tf, v1
 
 Variables = dict[str, np.ndarray]
@@ -38,7 +38,7 @@ class OldGraph:
                 v1.MetaGraphDef.FromString(data).graph_def if path.suffix == ".meta" else v1.GraphDef.FromString(data)
             )
         except (OSError, DecodeError) as error:
-            raise CheckpointError(f"{path} is damaged, or is no TensorFlow graph ({error}).") from error
+            raise read_failure(error, f"{path} is damaged, or is no TensorFlow graph ({error}).") from error
         self._nodes = {node.name: node for node in graph.node}
 
     def frozen_variables(self) -> Variables:

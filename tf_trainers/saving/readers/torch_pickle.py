@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tf_trainers.errors import CheckpointError
+from tf_trainers.errors import CheckpointError, read_failure
 
 MOST_BYTES = 2**31  # Of the archive once unpacked, and of all its tensors together.
 MOST_PICKLE_BYTES = 2**22  # It holds only names and shapes, at about 150 bytes a tensor.
@@ -42,7 +42,7 @@ def read_pt(path: Path) -> Any:
         *(OSError, EOFError, ValueError, LookupError, TypeError, AttributeError, OverflowError, RuntimeError),
         *(zipfile.BadZipFile, zlib.error),
     ) as error:
-        raise CheckpointError(f"{path} is damaged, or is no PyTorch checkpoint ({error}).") from error
+        raise read_failure(error, f"{path} is damaged, or is no PyTorch checkpoint ({error}).") from error
 
 
 class _Interpreter:
