@@ -4,7 +4,7 @@ import pytest
 from tf_trainers.errors import ConfigError
 from tf_trainers.graph.function import Function
 from tf_trainers.graph.images import image_features
-from tf_trainers.graph.layers import Weights, dense, elu, fan_in, swish
+from tf_trainers.graph.layers import Weights, convolution, dense, elu, fan_in, swish
 from tf_trainers.graph.lstm import lstm
 from tf_trainers.graph.normalizer import Normalizer
 from tf_trainers.graph.session import Session
@@ -36,6 +36,17 @@ def test_lstm_sequences_equal_a_step_by_step_loop():
         c = sigmoid(f + 1) * c + sigmoid(i) * np.tanh(g)
         h = sigmoid(o) * np.tanh(c)
         np.testing.assert_allclose([*output[row], *after[row]], [*h, *c, *h], atol=1e-5)
+
+
+@pytest.mark.parametrize(("columns", "size", "stride"), [(12, 8, 4), (13, 8, 4), (8, 4, 2), (8, 3, 2), (5, 3, 1)])
+def test_a_convolution_in_a_function_equals_a_loop_over_windows(columns, size, stride):
+    session, image = Session(), RNG.normal(size=(2, 13, columns, 3)).astype("f")
+    [result] = Function(session, lambda x: [convolution(Weights(session), x, 4, size, stride)], compiled=False)(image)
+    kernel = session.read()["kernel"]
+    assert result.shape == (2, (13 - size) // stride + 1, (columns - size) // stride + 1, 4)
+    for n, row, column in np.ndindex(result.shape[:3]):
+        window = image[n, row * stride :, column * stride :][:size, :size]
+        np.testing.assert_allclose(result[n, row, column], np.tensordot(window, kernel, 3), atol=1e-5)
 
 
 def test_the_lstms_own_gradient_equals_tensorflows_of_single_steps():

@@ -148,4 +148,10 @@ def convolution(
     weights: Weights, image: Tensor, filters: int, size: int, stride: int = 1, padding: str = "VALID"
 ) -> Tensor:
     kernel = weights.get("kernel", (size, size, image.shape[-1], filters), glorot)
-    return tf.nn.bias_add(tf.nn.conv2d(image, kernel, stride, padding), weights.get("bias", (filters,), zeros))
+    _, height, columns, channels = image.shape
+    strides = [stride, stride]
+    if image.graph.building_function and padding == "VALID" and stride > 1 and columns % stride == size % stride == 0:
+        # The same sums, with the pixels of one stride as channels. oneDNN finds the image's gradient sooner that way.
+        image = tf.reshape(image, [-1, height, columns // stride, stride * channels])
+        kernel, strides = tf.reshape(kernel, [size, size // stride, stride * channels, filters]), [stride, 1]
+    return tf.nn.bias_add(tf.nn.conv2d(image, kernel, strides, padding), weights.get("bias", (filters,), zeros))
