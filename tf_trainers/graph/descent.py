@@ -13,9 +13,10 @@ from tf_trainers.graph.tensorflow import Tensor, tf, v1
 from tf_trainers.graph.values import Copies
 from tf_trainers.memory import release_freed_memory
 
-_CALL_BYTES, _MOST_STEPS = 2 << 20, 64  # Of minibatches per call.
-# XLA gets its working memory anew for each call. For large minibatches, touching those pages takes a fifth of a step.
-_FEWEST_COMPILED_STEPS, _MOST_BYTES = 5, 16 << 20
+_GATHER_BYTES, _MOST_STEPS = 2 << 20, 64  # Of minibatches at a time.
+# Steps that a call makes if they fit into that many bytes. A core idles between calls, and XLA gets its working memory
+# anew for each. For large minibatches, touching those pages takes a fifth of a step.
+_COMPILED_CALL, _PLAIN_CALL = (5, 16 << 20), (12, 6 << 20)
 _LONG_SECONDS = 1.0  # After steps that took this long, handing their memory back costs little in comparison.
 
 Step = Callable[[Any], Mapping[str, Tensor]]  # From a minibatch to statistics by tag.
@@ -100,15 +101,15 @@ class GradientSteps:
         return {tag: float(mean) for tag, mean in zip(self._tags, means, strict=True)}
 
     def _fit_calls_to(self, batch_bytes: int) -> None:
-        self._per_gather = max(min(_CALL_BYTES // batch_bytes, _MOST_STEPS), 1)
-        fewest = min(_FEWEST_COMPILED_STEPS, _MOST_BYTES // batch_bytes) if self._compiled else 1
-        self._per_call = max(self._per_gather, fewest)
+        self._per_gather = max(min(_GATHER_BYTES // batch_bytes, _MOST_STEPS), 1)
+        steps, most_bytes = _COMPILED_CALL if self._compiled else _PLAIN_CALL
+        self._per_call = max(self._per_gather, min(steps, most_bytes // batch_bytes))
 
     def _arguments(self, gather: Callable[[np.ndarray], Any], batches: np.ndarray) -> list[np.ndarray]:
-        """Each column is [steps of a call, B, ...]. Minibatches past those given are zeros, and never read."""
+        """Each column is [steps of a call, B, ...]. Minibatches past those given are never read."""
         steps, batch_size = batches.shape
         stacks = [
-            _aligned_zeros((self._per_call, batch_size, *column.shape[1:]), column.dtype)
+            _aligned_empty((self._per_call, batch_size, *column.shape[1:]), column.dtype)
             for column in tf.nest.flatten(self.example)
         ]
         for first in range(0, steps, self._per_gather):  # In pieces, so that large ones are never in memory twice.
@@ -138,10 +139,10 @@ class GradientSteps:
         return [totals[: len(self._tags)]]
 
 
-def _aligned_zeros(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+def _aligned_empty(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
     """TensorFlow copies a fed array that does not start at a multiple of 64 bytes."""
     size = math.prod(shape) * dtype.itemsize
-    room = np.zeros(size + 64, np.uint8)
+    room = np.empty(size + 64, np.uint8)
     return np.ndarray(shape, dtype, room, offset=-room.ctypes.data % 64)
 
 
