@@ -53,6 +53,6 @@ def read_failure(error: Exception, damage: str) -> CheckpointError:
     if isinstance(error, OSError) and error.errno not in (None, errno.ENOENT, errno.EISDIR, errno.EINVAL):
         return UnreadableError(
             f"A checkpoint cannot be read just now ({error}). Try again once it can. "
-            "If it is lost for good, move its files away, and the one before is taken."
+            "If it is lost for good, move its files away."
         )
     return CheckpointError(damage)

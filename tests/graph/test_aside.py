@@ -1,6 +1,7 @@
 """Steps that run beside the caller give the same result whenever they run, and nobody can miss it."""
 
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import numpy as np
@@ -83,6 +84,12 @@ def test_steps_that_kept_the_caller_waiting_start_during_its_own_the_next_time(s
     with slope.aside.beside(slope.gather, BATCHES, wait=False):
         assert slope.begun.wait(60)
     assert slope.aside.finish() == {"loss": 6}
+
+
+def test_a_reader_in_the_midst_of_the_callers_steps_has_them_start(slope):
+    slope.go.set()
+    with ThreadPoolExecutor(1) as reader, slope.aside.beside(slope.gather, BATCHES, wait=False):
+        assert reader.submit(slope.session.read, ["weight"]).result(60) == {"weight": 7}
 
 
 def test_what_is_written_meanwhile_stands(slope):

@@ -270,6 +270,16 @@ def test_a_passing_read_error_stops_a_resume_and_loses_no_step(folder, monkeypat
     assert marker(start(folder, load=True)[0]) == 400
 
 
+@pytest.mark.skipif(os.name == "nt", reason="A link takes special rights there.")
+@pytest.mark.parametrize(("link", "opened"), [("autosave", ""), ("best", ""), ("Bot-9.ckpt.json", "Bot-9.ckpt")])
+def test_what_cannot_be_looked_into_does_not_count_as_absent(folder, link, opened):
+    save(start(folder)[0], 1)
+    shutil.rmtree(folder / link, ignore_errors=True)
+    (folder / link).symlink_to(link)
+    with pytest.raises(CheckpointError, match="Try again"):
+        open_checkpoint(folder / opened)
+
+
 def test_a_passing_read_error_does_not_cost_the_best_checkpoint(folder, monkeypatch):
     saver, state = start(folder)
     state["reward"] = 9.0

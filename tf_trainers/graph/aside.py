@@ -69,6 +69,7 @@ class StepsAside:
 
         def give_back() -> dict[str, np.ndarray]:
             asked = time.perf_counter()
+            caller_done.set()  # A script may ask in the midst of the caller's steps.
             job.exception()  # Waits. It is for `finish` to raise one.
             self._delay = max(started - queued + _CORRECTION * (asked - ended), 0.0)
             return self._copies.read(self._trained)

@@ -6,8 +6,8 @@ from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from pathlib import Path
 
-from tf_trainers.errors import CheckpointError, UnreadableError
-from tf_trainers.file_names import GRAPHS, MANIFEST, POINTER, TORCH
+from tf_trainers.errors import CheckpointError, UnreadableError, read_failure
+from tf_trainers.file_names import AUTOSAVE, BEST, GRAPHS, MANIFEST, POINTER, TORCH
 from tf_trainers.graph.session import Session
 from tf_trainers.saving.checkpoint import Checkpoint, UnclearCheckpointError, read_checkpoint
 from tf_trainers.saving.keeping import own_stems
@@ -45,13 +45,14 @@ def open_checkpoint(path: Path, behavior: str | None = None, game: BehaviorSpec 
         path = path.parent
     read_old = partial(tf_files.read_source, behavior=behavior, game=game)
     if path.is_dir():
+        _require_listing(path, path / AUTOSAVE, path / BEST)
         # The original's checkpoints in a folder that has ours are the ones that this run has left behind.
         own = [partial(read_checkpoint, stem) for stem in reversed(own_stems(path))]
         from_torch = [partial(read_torch, source) for source in torch_files.sources_in(path)]
         from_tf = [partial(read_old, source) for source in tf_files.sources_in(path)]
         return _first_whole([*own, *from_torch, *from_tf], path)
     stem = Stem(path.parent / _FILE_OF_A_CHECKPOINT.sub("", path.name))
-    if stem.file(MANIFEST).exists():
+    if stem.file(MANIFEST).exists(follow_symlinks=False):
         return read_checkpoint(stem)
     if prefix := tf_files.prefix_of(stem.path):
         return read_old(prefix)
@@ -64,6 +65,17 @@ def open_checkpoint(path: Path, behavior: str | None = None, game: BehaviorSpec 
     raise CheckpointError(
         f"{path} is neither a frozen graph nor part of a whole checkpoint. Name the behavior's folder."
     )
+
+
+def _require_listing(*folders: Path) -> None:
+    """`glob` finds nothing in a folder that it cannot list, and an older checkpoint would pass for the newest."""
+    for folder in folders:
+        try:
+            list(folder.iterdir())
+        except FileNotFoundError, NotADirectoryError:
+            continue
+        except OSError as error:
+            raise read_failure(error, f"{folder} cannot be listed ({error}).") from error
 
 
 def _first_whole(readers: Sequence[Callable[[], Checkpoint | None]], folder: Path) -> Checkpoint | None:

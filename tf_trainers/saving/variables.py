@@ -46,7 +46,7 @@ def read_variables(prefix: Path) -> dict[str, np.ndarray]:
             variables = {name: np.asarray(reader.get_tensor(name)) for name in reader.get_variable_to_shape_map()}
             del reader  # Windows cannot remove the copy while it is open.
         except (OSError, RuntimeError, ValueError, IndexError, tf.errors.OpError) as error:
-            if getattr(error, "errno", None) == errno.ENOSPC:  # No reason to fall back to an older checkpoint.
+            if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):  # No fault of the checkpoint.
                 raise ResourceError(f"Cannot open {prefix}: the disk of {Path(folder).parent} is full.") from error
             damage = f"The checkpoint {prefix} is damaged or incomplete ({reason_of(error)})."
             raise read_failure(error, damage) from error
