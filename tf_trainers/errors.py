@@ -23,8 +23,8 @@ class CheckpointError(UserError):
     """A run or a checkpoint cannot be found, read, written or fitted to the network."""
 
 
-class UnreadableError(CheckpointError):
-    """Not damage: the system fails to deliver a file that may well be whole."""
+class DamageError(CheckpointError):
+    """The checkpoint's own files are to blame. Only then may an older one be taken in its place."""
 
 
 class ExportError(UserError):
@@ -50,9 +50,10 @@ class DivergenceError(UserError):
 def read_failure(error: Exception, damage: str) -> CheckpointError:
     """What to raise for an error while reading a checkpoint. `damage` is the message if the file is to blame."""
     # EINVAL comes from seeking to where a damaged archive points.
-    if isinstance(error, OSError) and error.errno not in (None, errno.ENOENT, errno.EISDIR, errno.EINVAL):
-        return UnreadableError(
+    of_the_file = None, errno.ENOENT, errno.ENOTDIR, errno.EISDIR, errno.EINVAL
+    if isinstance(error, OSError) and error.errno not in of_the_file:
+        return CheckpointError(
             f"A checkpoint cannot be read just now ({error}). Try again once it can. "
             "If it is lost for good, move its files away."
         )
-    return CheckpointError(damage)
+    return DamageError(damage)

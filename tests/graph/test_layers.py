@@ -1,10 +1,12 @@
+from functools import partial
+
 import numpy as np
 import pytest
 
 from tf_trainers.errors import ConfigError
 from tf_trainers.graph.function import Function
 from tf_trainers.graph.images import image_features
-from tf_trainers.graph.layers import Weights, convolution, dense, elu, fan_in, swish
+from tf_trainers.graph.layers import Weights, convolution, dense, elu, fan_in, layer_norm, swish
 from tf_trainers.graph.lstm import lstm
 from tf_trainers.graph.normalizer import Normalizer
 from tf_trainers.graph.session import Session
@@ -143,6 +145,21 @@ def test_the_first_and_second_slopes_of_swish(compiled):
     x = np.log(3)
     first, second = Function(Session(), slopes, compiled)(np.array([0, x], np.float32))
     np.testing.assert_allclose([first, second], [[0.5, 0.75 + x * 3 / 16], [0.5, (2 - x / 2) * 3 / 16]], rtol=1e-5)
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_the_first_and_second_slopes_of_layer_norm_equal_those_of_its_formula(compiled):
+    def formula(x):
+        mean, variance = tf.nn.moments(x, [2], keepdims=True)
+        return (x - mean) * tf.math.rsqrt(variance + 1e-5)
+
+    def slopes(norm, x, scale):
+        (first,) = tf.gradients(tf.sin(norm(x) * scale), x)
+        return [first, *tf.gradients(first * first, x)]
+
+    arrays = np.random.default_rng(0).standard_normal((2, 3, 4, 5))
+    found, expected = (Function(Session(), partial(slopes, norm), compiled)(*arrays) for norm in (layer_norm, formula))
+    np.testing.assert_allclose(found, expected, atol=1e-9)
 
 
 @pytest.mark.parametrize("activation", [elu, swish])

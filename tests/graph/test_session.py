@@ -72,6 +72,32 @@ def test_a_function_is_traced_while_another_is_being_linked(monkeypatch):
     assert [function(np.array([3.0]))[0].item() for function in (double, square)] == [6, 9]
 
 
+@pytest.mark.parametrize("compiled", [True, False])
+def test_a_snapshot_keeps_its_values_whatever_changes_the_variables(compiled):
+    session = Session()
+    with session.building():
+        ones = np.ones(1000, np.float32)
+        trained, written, added = (session.add_variable(name, ones) for name in ("trained", "written", "added"))
+        old_kind = v1.Variable(ones, name="old_kind", use_resource=False)
+        descent = Descent(v1.train.AdamOptimizer(1.0), [trained])
+        own_operations = [added.assign_add(ones), old_kind.assign_add(ones)]
+
+    def step(batch):
+        descent.minimize(loss := tf.reduce_sum(trained * written) * batch[0])
+        return {"loss": loss}
+
+    steps = GradientSteps(session, step, compiled)
+    for turn in range(2):
+        snapshot, copies = session.snapshot(), session.read()
+        steps(lambda rows: np.ones(len(rows), np.float32), np.zeros((2, 1), int))
+        session.write({"written": ones * (turn + 2)})
+        session.tf_session.run(own_operations)
+        for name, now in session.read().items():
+            assert np.array_equal(snapshot[name], copies[name]) and not np.array_equal(now, copies[name]), name
+    with pytest.raises(ValueError, match="read-only"):
+        snapshot["trained"][0] = 0
+
+
 def test_values_that_were_read_or_written_share_no_memory_with_a_variable():
     session = Session()
     with session.building():

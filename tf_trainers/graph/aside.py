@@ -72,7 +72,7 @@ class StepsAside:
             caller_done.set()  # A script may ask in the midst of the caller's steps.
             job.exception()  # Waits. It is for `finish` to raise one.
             self._delay = max(started - queued + _CORRECTION * (asked - ended), 0.0)
-            return self._copies.read(self._trained)
+            return self._copies.snapshot(self._trained)
 
         self._job = job = self._session.background.submit(run)
         self._session.loan = Loan(frozenset(self._trained), give_back)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tf_trainers.graph.layers import Initializer, Weights, dense, layer_norm, swish, zeros
+from tf_trainers.graph.layers import Initializer, Weights, dense, layer_norm, plus_bias, swish, zeros
 from tf_trainers.graph.tensorflow import Tensor, tf
 
 HEADS = 4
@@ -38,12 +38,17 @@ def embed(weights: Weights, entities: Tensor, units: int, context: Tensor | None
     size = 0 if context is None else context.shape[1]
     kernel = weights.get("kernel", (size + features, units), small_normal(units))
     bias = weights.get("bias", (units,), zeros)
-    if context is None:
-        return swish(_times(weights, entities, kernel) + bias)
     if weights.for_onnx:
-        copies = tf.concat([tf.reshape(context, [-1, 1, size])] * count, axis=1)
-        return swish(tf.matmul(tf.concat([copies, entities], axis=2), kernel) + bias)
-    return swish(_times(weights, entities, kernel[size:]) + (tf.matmul(context, kernel[:size]) + bias)[:, None])
+        if context is not None:
+            copies = tf.concat([tf.reshape(context, [-1, 1, size])] * count, axis=1)
+            entities = tf.concat([copies, entities], axis=2)
+        return swish(tf.matmul(entities, kernel) + bias)
+    rows = tf.reshape(entities, [-1, features])
+    if context is None:
+        return swish(tf.reshape(plus_bias(tf.matmul(rows, kernel), bias), [-1, count, units]))
+    of_context, of_features = tf.split(kernel, [size, features])
+    shared = tf.expand_dims(plus_bias(tf.matmul(context, of_context), bias), 1)
+    return swish(tf.reshape(tf.matmul(rows, of_features), [-1, count, units]) + shared)
 
 
 def attend(weights: Weights, entities: Tensor, present: Tensor) -> Tensor:
@@ -52,9 +57,10 @@ def attend(weights: Weights, entities: Tensor, present: Tensor) -> Tensor:
 
     def linear(name: str, inputs: Tensor) -> Tensor:
         kernel = weights.get(f"{name}/kernel", (units, units), small_normal(units))
-        return _times(weights, inputs, kernel) + weights.get(f"{name}/bias", (units,), zeros)
+        return plus_bias(tf.matmul(inputs, kernel), weights.get(f"{name}/bias", (units,), zeros))
 
-    entities = layer_norm(entities)
+    # As one matrix, or each kernel's gradient would be worked out for each row apart.
+    entities = layer_norm(entities if weights.for_onnx else tf.reshape(entities, [-1, units]))
     query, key, value = (
         tf.transpose(tf.reshape(linear(name, entities), [-1, count, HEADS, units // HEADS]), [0, 2, 1, 3])
         for name in ("query", "key", "value")
@@ -63,15 +69,8 @@ def attend(weights: Weights, entities: Tensor, present: Tensor) -> Tensor:
     # Divided by the root of the whole width and not of a head's, as in the original.
     scores = tf.matmul(query, tf.transpose(key, [0, 1, 3, 2])) / math.sqrt(units)
     mixed = tf.matmul(tf.nn.softmax(scores * visible + (visible - 1.0) * 1e6), value)
-    mixed = tf.reshape(tf.transpose(mixed, [0, 2, 1, 3]), [-1, count, units])
+    mixed = tf.reshape(tf.transpose(mixed, [0, 2, 1, 3]), [-1, *entities.shape[1:]])
     outputs = layer_norm(linear("out", mixed) + entities)
+    outputs = outputs if weights.for_onnx else tf.reshape(outputs, [-1, count, units])
     total = tf.reduce_sum(outputs * tf.reshape(present, [-1, count, 1]), axis=1)
     return total / (tf.reduce_sum(present, axis=1, keepdims=True) + 1e-7)
-
-
-def _times(weights: Weights, entities: Tensor, kernel: Tensor) -> Tensor:
-    if weights.for_onnx:
-        return tf.matmul(entities, kernel)
-    # As one matrix, or the kernel's gradient would be worked out for each row apart.
-    product = tf.matmul(tf.reshape(entities, [-1, kernel.shape[0]]), kernel)
-    return tf.reshape(product, [-1, entities.shape[1], kernel.shape[1]])

@@ -32,9 +32,13 @@ class Descent:
     def __init__(self, optimizer: Any, variables: Sequence[tf.Variable], scope: str = "") -> None:
         """scope: for the optimizer's own variables, whose names would otherwise depend on how many came before."""
         self._optimizer, self._variables = optimizer, list(variables)
-        # This op never runs. It makes the optimizer create its slots now, so that a checkpoint can fill them.
-        with v1.name_scope(scope):
-            optimizer.apply_gradients([(variable.read_value(), variable) for variable in self._variables])
+        # A user's optimizer may override any method. Adam is known, and can do with far fewer operations.
+        self._is_adam = type(optimizer) is v1.train.AdamOptimizer
+        with v1.name_scope(scope):  # The slots are made now, so that a checkpoint can fill them.
+            if self._is_adam:
+                optimizer._create_slots(self._variables)
+            else:  # An op that never runs.
+                optimizer.apply_gradients([(variable.read_value(), variable) for variable in self._variables])
 
     def state_names(self) -> list[str]:
         """Of the variables, and of what the optimizer keeps for each of them."""
@@ -44,7 +48,9 @@ class Descent:
 
     def gradients(self, loss: Tensor) -> list[tuple[Tensor, tf.Variable]]:
         # Through the optimizer, because wrappers that clip or average gradients do it here.
-        pairs = self._optimizer.compute_gradients(loss, var_list=self._variables)
+        # Gating guards against a race that resource variables do not have.
+        options = {"gate_gradients": v1.train.Optimizer.GATE_NONE} if self._is_adam else {}
+        pairs = self._optimizer.compute_gradients(loss, var_list=self._variables, **options)
         return [(gradient, variable) for gradient, variable in pairs if gradient is not None]
 
     def apply(self, gradients: Sequence[tuple[Tensor, tf.Variable]]) -> None:

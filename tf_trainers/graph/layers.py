@@ -103,7 +103,21 @@ def layer_norm(x: Tensor) -> Tensor:
     """Over the last axis, with no weights of its own."""
     last = x.shape.rank - 1
     centred = x - tf.reduce_mean(x, last, keepdims=True)
-    return centred / tf.sqrt(tf.reduce_mean(centred * centred, last, keepdims=True) + 1e-5)
+    deviation = tf.sqrt(tf.reduce_mean(centred * centred, last, keepdims=True) + 1e-5)
+    with _gradient_named("LayerNormByOutput", "RealDiv", x.graph):
+        return centred / deviation
+
+
+@tf.RegisterGradient("LayerNormByOutput")
+def _layer_norm_gradient(operation: tf.Operation, to_output: Tensor) -> tuple[Tensor, None]:
+    """It includes the path through the deviation, in a fifth of the operations."""
+    deviation, output = operation.inputs[1], operation.outputs[0]
+    return (to_output - output * tf.reduce_mean(to_output * output, -1, keepdims=True)) / deviation, None
+
+
+def plus_bias(x: Tensor, bias: Tensor) -> Tensor:
+    """BiasAdd's gradient is one operation, and a broadcast's is five. Exported graphs keep to the plain sum."""
+    return tf.nn.bias_add(x, bias) if x.graph.building_function else x + bias
 
 
 def width(part: Tensor) -> int:
@@ -131,7 +145,7 @@ def dense(
     weights: Weights, parts: Sequence[Tensor], units: int, initializer: Initializer = glorot, bias: bool = True
 ) -> Tensor:
     out = project(weights, parts, weights.get("kernel", (sum(map(width, parts)), units), initializer))
-    return out + weights.get("bias", (units,), zeros) if bias else out
+    return plus_bias(out, weights.get("bias", (units,), zeros)) if bias else out
 
 
 def hidden_layers(

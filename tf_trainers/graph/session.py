@@ -91,10 +91,13 @@ class Session(Values):
     def _variable_or_knob(self, name: str) -> tf.Variable:
         return self._knobs[name] if name in self._knobs else self.variables[name]
 
+    def snapshot(self, names: Sequence[str] | None = None) -> dict[str, np.ndarray]:
+        self.recall(names)
+        return super().snapshot(list(self.variables) if names is None else names)
+
     def read(self, names: Sequence[str] | None = None) -> dict[str, np.ndarray]:
         """Copies of the variables' values, by default all."""
-        self.recall(names)
-        return super().read(list(self.variables) if names is None else names)
+        return {name: value.copy() for name, value in self.snapshot(names).items()}
 
     def write(self, values: Mapping[str, np.ndarray | float]) -> None:
         self.recall(values)

@@ -23,11 +23,18 @@ class Values:
         self._setters: dict[str, tuple[Tensor, tf.Operation]] = {}
         self._calls: dict[tuple[str, ...], Call] = {}
 
-    def read(self, names: Sequence[str]) -> dict[str, np.ndarray]:
+    def snapshot(self, names: Sequence[str]) -> dict[str, np.ndarray]:
+        """Read-only arrays that keep their values. TensorFlow copies such a variable only when it next changes it."""
         if (key := ("read", *names)) not in self._calls:
-            with self._editing():
-                self._calls[key] = self.make_call([], [self._variable_named(name).read_value() for name in names])
-        return {name: np.array(value) for name, value in zip(names, self._calls[key](), strict=True)}
+            # A variable comes with an operation that reads it, which the session took in before setting it.
+            reads = [self.tf_session.graph.as_graph_element(self._variable_named(name)) for name in names]
+            self._calls[key] = self.make_call([], reads, is_new=False)
+        values = {}
+        for name, value in zip(names, self._calls[key](), strict=True):
+            # A script's variable may be of TensorFlow 1's kind, which changes in place.
+            values[name] = np.array(value, copy=None if self._variable_named(name).op.type == "VarHandleOp" else True)
+            values[name].flags.writeable = False
+        return values
 
     def write(self, values: Mapping[str, np.ndarray | float]) -> None:
         if (key := ("write", *values)) not in self._calls:
@@ -57,8 +64,13 @@ class Values:
         fetches: Sequence[Tensor],
         targets: Sequence[tf.Operation] = (),
         in_caller: bool = True,
+        is_new: bool = True,
     ) -> Call:
-        """A function from fed arrays to fetched arrays. `in_caller` spares small graphs the thread pool."""
+        """A function from fed arrays to fetched arrays.
+
+        in_caller: spares small graphs the thread pool.
+        is_new: whether the session may not have seen these operations. It is slow to take in what the graph has gained.
+        """
         try:
             from tensorflow.core.protobuf.config_pb2 import CallableOptions
 
@@ -73,8 +85,9 @@ class Values:
             target=[operation.name for operation in targets],
         )
         options.run_options.inter_op_thread_pool = -1 if in_caller else 0
-        with self._editing():  # The session takes in the graph as it stands, so no operation may be half made.
-            extend()
+        if is_new:
+            with self._editing():  # It takes in the graph as it stands, so no operation may be half made.
+                extend()
         return link(self.tf_session, options)  # The slow part, during which others may add to the graph.
 
     def close(self) -> None:
@@ -94,7 +107,7 @@ class Copies(Values):
         # Only the new ones. A function may be traced again in the midst of its work, which a read would wait for.
         if new := [name for name in names if name not in self._used]:
             self._used = [*self._used, *new]
-            self.write(self._original.read(new))
+            self.write(self._original.snapshot(new))
 
     def refresh(self) -> None:
-        self.write(self._original.read(self._used))
+        self.write(self._original.snapshot(self._used))

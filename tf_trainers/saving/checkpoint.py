@@ -54,10 +54,6 @@ class Checkpoint:
         return f"ML-Agents {self.releases}" if self.releases else "tf-trainers"
 
 
-class UnclearCheckpointError(CheckpointError):
-    """Not damage: the checkpoint is whole, but does not say all that is needed."""
-
-
 def step_in_name(file: Path) -> int:
     """Of the original's `<name>-<step>.<suffix>`, or 0."""
     digits = file.stem.rpartition("-")[2]

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tf_trainers.errors import CheckpointError, UnreadableError
+from tf_trainers.errors import CheckpointError, DamageError
 from tf_trainers.file_names import AUTOSAVE, BEST, CKPT, DAMAGED, MODELS, ONNX, POINTER
 from tf_trainers.files import write_file
 from tf_trainers.saving.stems import Stem, stems_in
@@ -103,7 +103,5 @@ def _merit(stem: Stem) -> tuple[float, float]:
         states = stem.manifest()["states"]
         lessons = sum(course["lesson_num"] for course in states.get("curriculum", {}).values())
         return lessons, float(states.get("self_play", {}).get("elo", states[TRAINER]["reward"]))
-    except UnreadableError:  # It may be the best, and would be deleted as the worst.
-        raise
-    except CheckpointError, LookupError, TypeError, AttributeError:
+    except DamageError, LookupError, TypeError, AttributeError:  # One that merely cannot be read may be the best.
         return _NO_MERIT

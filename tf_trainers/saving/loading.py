@@ -6,13 +6,13 @@ from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from pathlib import Path
 
-from tf_trainers.errors import CheckpointError, UnreadableError, read_failure
+from tf_trainers.errors import CheckpointError, DamageError, read_failure
 from tf_trainers.file_names import AUTOSAVE, BEST, GRAPHS, MANIFEST, POINTER, TORCH
 from tf_trainers.graph.session import Session
-from tf_trainers.saving.checkpoint import Checkpoint, UnclearCheckpointError, read_checkpoint
+from tf_trainers.saving.checkpoint import Checkpoint, read_checkpoint
 from tf_trainers.saving.keeping import own_stems
 from tf_trainers.saving.readers import tf_files, torch_files
-from tf_trainers.saving.stems import NewerFormatError, Stem
+from tf_trainers.saving.stems import Stem
 from tf_trainers.specs import BehaviorSpec
 
 logger = logging.getLogger(__name__)
@@ -79,13 +79,11 @@ def _require_listing(*folders: Path) -> None:
 
 
 def _first_whole(readers: Sequence[Callable[[], Checkpoint | None]], folder: Path) -> Checkpoint | None:
-    damage: list[CheckpointError] = []
+    damage: list[DamageError] = []
     for read in readers:
         try:
             checkpoint = read()
-        except NewerFormatError, UnclearCheckpointError, UnreadableError:
-            raise
-        except CheckpointError as error:
+        except DamageError as error:
             damage.append(error)
             continue
         if checkpoint:

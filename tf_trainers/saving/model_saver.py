@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from tf_trainers.errors import CheckpointError, ExportError, UnreadableError
+from tf_trainers.errors import CheckpointError, ExportError
 from tf_trainers.file_names import AUTOSAVE, MODELS
 from tf_trainers.files import written_aside
 from tf_trainers.hooks import hook, is_replaced
@@ -184,7 +184,7 @@ class TFModelSaver(BaseModelSaver):
                 if export:
                     export()
                 self.copy_final_model(str(stem.path))
-        except (OSError, UnreadableError) as error:
+        except (OSError, CheckpointError) as error:
             cause = str(error).rstrip(".")
             raise ExportError(f"The files that go with {stem.path} are not all up to date: {cause}.") from error
 
@@ -200,9 +200,8 @@ class TFModelSaver(BaseModelSaver):
         self._export(self._weights(), Path(output_filepath))
 
     def _weights(self) -> dict[str, np.ndarray]:
-        # Not `get_weights`, whose first use adds to the graph that trains and takes longer than this copy.
-        names = self.policy.weight_names
-        return {name: value for name, value in self.policy.session.read().items() if name in names}
+        names = self.policy.weight_names  # Picked from all, since a call for just these would have to be linked first.
+        return {name: value for name, value in self.policy.session.snapshot().items() if name in names}
 
     def _export(self, weights: Mapping[str, np.ndarray], stem: Path) -> None:
         for path in self._exporter.write_all(weights, self.package, stem, self.model_path):
@@ -234,7 +233,7 @@ class TFModelSaver(BaseModelSaver):
             raise CheckpointError(f"Cannot keep the files that {stem.path} would replace: {error}.") from error
 
         states = {state.owner: state.get() for state in self._states}
-        variables, is_newest = session.read(), stem.path == self._newest
+        variables, is_newest = session.snapshot(), stem.path == self._newest
         is_saved = is_newest and holds(stem, variables)
         if is_newest and not is_saved:
             # Its files cannot be replaced all at once, so a timed save stands in until they are whole again.

@@ -10,17 +10,13 @@ from typing import Any
 
 import attrs
 
-from tf_trainers.errors import CheckpointError, read_failure
+from tf_trainers.errors import CheckpointError, DamageError, read_failure
 from tf_trainers.file_names import ARRAYS, CKPT, MANIFEST, MODELS, VARIABLES
 from tf_trainers.files import UNFINISHED, write_file, written_aside
 
 FORMAT_VERSION = 1
 PARTS = (*(CKPT + suffix for suffix in VARIABLES), ARRAYS)
 _BESIDE_MANIFEST = (*PARTS, *MODELS)
-
-
-class NewerFormatError(CheckpointError):
-    """Not damage, so falling back to an older checkpoint would be wrong."""
 
 
 @attrs.frozen
@@ -43,9 +39,9 @@ class Stem:
         except (OSError, ValueError, LookupError, TypeError, RecursionError, OverflowError) as error:
             raise read_failure(error, f"{self.file(MANIFEST)} is damaged or missing ({error}).") from error
         if version > FORMAT_VERSION:
-            raise NewerFormatError(f"{self.path} was saved by a newer tf-trainers. Upgrade to open it.")
+            raise CheckpointError(f"{self.path} was saved by a newer tf-trainers. Upgrade to open it.")
         if manifest.pop("checksum", None) not in (None, _checksum(manifest)):
-            raise CheckpointError(f"{self.file(MANIFEST)} is damaged (its checksum does not match).")
+            raise DamageError(f"{self.file(MANIFEST)} is damaged (its checksum does not match).")
         return manifest
 
     @contextmanager

@@ -91,7 +91,7 @@ class SoundWeights:
         self.keep(step)
 
     def keep(self, step: int) -> None:
-        values = self._session.read()
+        values = self._session.snapshot()
         for name, value in values.items():
             if not np.isfinite(value).all():
                 raise DivergenceError(f"The variable {name} is not finite.")

@@ -1,5 +1,6 @@
 """Finding an old checkpoint wherever it has been moved to, and saying what is wrong with one."""
 
+import os
 import shutil
 
 import numpy as np
@@ -65,6 +66,14 @@ def test_a_pointer_counts_if_it_names_a_checkpoint_that_is_there(folder, pointer
 def test_any_file_of_a_checkpoint_names_it(folder, suffix):
     assert open_checkpoint(folder / f"model-700{suffix}").source == folder / "model-700.cptk"
     assert open_checkpoint(folder / f"model-701{suffix}") is None
+
+
+@pytest.mark.skipif(os.name == "nt", reason="A link takes special rights there.")
+def test_a_graph_file_that_cannot_be_read_is_not_passed_over(folder):
+    (meta := folder / "model-9000.cptk.meta").unlink(missing_ok=True)
+    meta.symlink_to(meta.name)
+    with pytest.raises(CheckpointError, match="Try again"):
+        open_checkpoint(folder)
 
 
 def test_damage_falls_back_to_earlier_checkpoints_and_then_to_the_frozen_graph(folder, caplog):

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from tf_trainers.errors import CheckpointError
+from tf_trainers.errors import CheckpointError, DamageError
 from tf_trainers.file_names import CKPT, FROZEN, GRAPHS, INDEX, ORIGINALS, POINTER, RAW, SHARP_GRAPH
-from tf_trainers.saving.checkpoint import Checkpoint, UnclearCheckpointError, step_in_name
+from tf_trainers.saving.checkpoint import Checkpoint, step_in_name
 from tf_trainers.saving.readers.tf_graph import GraphFacts, OldGraph, Variables
 from tf_trainers.saving.readers.tf_networks import interpret
 from tf_trainers.saving.variables import read_variables
@@ -57,7 +57,7 @@ def read_source(source: Path, behavior: str | None, game: BehaviorSpec | None) -
         step = int(variables.get("global_step", step_in_name(_pointed_at(source.parent) if is_frozen else source)))
         return interpret(source, variables, step, graph.facts(scope) if graph else GraphFacts(), is_frozen, game)
     except (LookupError, ValueError, TypeError) as error:
-        raise CheckpointError(f"{source} holds no weights of an ML-Agents policy ({error}).") from error
+        raise DamageError(f"{source} holds no weights of an ML-Agents policy ({error}).") from error
 
 
 def _pointed_at(folder: Path) -> Path:
@@ -81,7 +81,7 @@ def _graphs_of(prefix: Path, variables: Variables) -> Iterator[OldGraph]:
     """The graph files near a checkpoint that are of the same networks."""
     folder, kept = prefix.parent, prefix.parent / ORIGINALS
     for path in (Path(f"{prefix}.meta"), kept / RAW, kept / FROZEN, folder / RAW, *_frozen_graphs(folder)):
-        with suppress(CheckpointError):
+        with suppress(DamageError):
             if (graph := OldGraph(path)).describes(variables):
                 yield graph
 
@@ -95,5 +95,5 @@ def _scope(source: Path, variables: Variables, behavior: str | None) -> str:
     if (wanted := re.sub("[^a-zA-Z0-9]+", "-", behavior or "") + "/") not in scopes:
         names = ", ".join(scope[:-1] for scope in scopes)
         remedy = f", but not {behavior}" if behavior else ". Say which one is meant"
-        raise UnclearCheckpointError(f"{source} holds the brains {names}{remedy}.")
+        raise CheckpointError(f"{source} holds the brains {names}{remedy}.")
     return wanted

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 from google.protobuf.message import DecodeError
 
-from tf_trainers.errors import CheckpointError, read_failure
+from tf_trainers.errors import DamageError, read_failure
 from tf_trainers.graph.tensorflow import tf, v1
 
 Variables = dict[str, np.ndarray]
@@ -45,7 +45,7 @@ class OldGraph:
         """Freezing turns a variable into a constant of the same name."""
         version = self._nodes.get("version_number")
         if version and version.attr["value"].tensor.tensor_shape.dim:
-            raise CheckpointError(
+            raise DamageError(
                 f"{self.path} was exported by tf-trainers, and cannot be read back. Use the run's folder in results/."
             )
         scalars = re.compile(r"version_number|trainer_\w+_version")

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import attrs
 
+from tf_trainers.errors import CheckpointError
 from tf_trainers.graph.body import Activation, BodyPlan
 from tf_trainers.graph.images import feature_count
 from tf_trainers.policy.architecture import Architecture, Squash
-from tf_trainers.saving.checkpoint import IMITATION, Checkpoint, Releases, UnclearCheckpointError
+from tf_trainers.saving.checkpoint import IMITATION, Checkpoint, Releases
 from tf_trainers.saving.readers.tf_graph import GraphFacts, Variables
 from tf_trainers.saving.readers.tf_names import convert_variables, numbered_layers, put_gail_cameras_first
 from tf_trainers.settings import EncoderType
@@ -173,8 +174,8 @@ def _pre_action_is_discrete(source: Path, old: Variables, graph: GraphFacts, gam
     return bool(game.actions.branches) if game and not graph.is_known else graph.draws_choices
 
 
-def _needs_graph(source: Path, what: str) -> UnclearCheckpointError:
-    return UnclearCheckpointError(
+def _needs_graph(source: Path, what: str) -> CheckpointError:
+    return CheckpointError(
         f"The checkpoint {source} does not record {what}. Put the run's .meta file, raw_graph_def.pb, "
         "frozen_graph_def.pb or .bytes file beside it."
     )

@@ -5,7 +5,7 @@ from pathlib import Path
 import attrs
 import numpy as np
 
-from tf_trainers.errors import CheckpointError
+from tf_trainers.errors import DamageError
 from tf_trainers.file_names import ONNX, ORIGINALS, TORCH
 from tf_trainers.saving.checkpoint import Checkpoint, step_in_name
 from tf_trainers.saving.readers.torch_networks import MODULES, interpret
@@ -32,7 +32,7 @@ def read_source(source: Path, game: BehaviorSpec | None) -> Checkpoint:
         }
         checkpoint = interpret(source, modules, game, _models_near(source))
     except (LookupError, ValueError, TypeError, AttributeError, ArithmeticError) as error:
-        raise CheckpointError(f"{source} holds no weights of an ML-Agents policy ({error}).") from error
+        raise DamageError(f"{source} holds no weights of an ML-Agents policy ({error}).") from error
     return _with_entropy_coefficients(checkpoint) if checkpoint.trainer == "sac" else checkpoint
 
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tf_trainers.errors import CheckpointError, read_failure
+from tf_trainers.errors import DamageError, read_failure
 
 MOST_BYTES = 2**31  # Of the archive once unpacked, and of all its tensors together.
 MOST_PICKLE_BYTES = 2**22  # It holds only names and shapes, at about 150 bytes a tensor.
@@ -156,10 +156,10 @@ class _Interpreter:
 
     def _require_within(self, size: int, limit: int, what: str) -> None:
         if size > limit:
-            raise CheckpointError(f"{self._path} is too large: {what} take more than the limit of {limit >> 20} MiB.")
+            raise DamageError(f"{self._path} is too large: {what} take more than the limit of {limit >> 20} MiB.")
 
-    def _refusal(self, what: str) -> CheckpointError:
-        return CheckpointError(
+    def _refusal(self, what: str) -> DamageError:
+        return DamageError(
             f"{self._path} asks for {what}, which is neither a tensor nor a plain container. Nothing in it was run. "
             "Use a checkpoint as mlagents-learn saved it."
         )

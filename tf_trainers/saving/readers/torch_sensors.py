@@ -5,9 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from tf_trainers.errors import ExportError
+from tf_trainers.errors import CheckpointError, ExportError
 from tf_trainers.graph.images import feature_count
-from tf_trainers.saving.checkpoint import UnclearCheckpointError
 from tf_trainers.saving.export import tensors
 from tf_trainers.saving.readers.torch_layout import TorchNetwork
 from tf_trainers.specs import BehaviorSpec, SensorKind, SensorSpec
@@ -31,7 +30,7 @@ def find_sensors(source: Path, actor: TorchNetwork, game: BehaviorSpec | None, m
             return sensors
     unknown = "the shapes and order of its sensors" + (", or which are goals" if actor.hypernetwork else "")
     in_game = " Those of the game do not fit its weights." if game else ""
-    raise UnclearCheckpointError(
+    raise CheckpointError(
         f"The checkpoint {source} does not record {unknown}.{in_game} Put the run's .onnx file beside it, or resume "
         "the run with the game that it was trained on."
     )
