@@ -2,7 +2,7 @@
 
 from typing import Any
 
-__version__ = "0.4.2"
+__version__ = "0.4.3"
 __all__ = ["train"]
 
 

@@ -292,6 +292,16 @@ def test_a_passing_read_error_does_not_cost_the_best_checkpoint(folder, monkeypa
     assert [stem.step for stem in stems_in(folder / "best")] == [1]
 
 
+def test_a_best_checkpoint_of_a_newer_format_is_not_deleted(folder):
+    saver, state = start(folder)
+    state["reward"] = 9.0
+    save(saver, 1)
+    stems_in(folder / "best")[0].file(MANIFEST).write_text(json.dumps({"format_version": 99}))
+    with pytest.raises(ExportError, match="newer tf-trainers"):
+        save(saver, 2)
+    assert [stem.step for place in (folder / "best", folder) for stem in stems_in(place)] == [1, 1, 2]
+
+
 def test_a_policy_that_only_plays_keeps_the_network_that_it_was_trained_with(folder):
     save(start(folder)[0], 7)
     wider = NetworkSettings(hidden_units=8, num_layers=2)

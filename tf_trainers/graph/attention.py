@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tf_trainers.graph.layers import Initializer, Weights, dense, layer_norm, plus_bias, swish, zeros
+from tf_trainers.graph.layers import Initializer, Weights, dense, layer_norm, pieces, plus_bias, swish, zeros
 from tf_trainers.graph.tensorflow import Tensor, tf
 
 HEADS = 4
@@ -46,7 +46,7 @@ def embed(weights: Weights, entities: Tensor, units: int, context: Tensor | None
     rows = tf.reshape(entities, [-1, features])
     if context is None:
         return swish(tf.reshape(plus_bias(tf.matmul(rows, kernel), bias), [-1, count, units]))
-    of_context, of_features = tf.split(kernel, [size, features])
+    of_context, of_features = pieces(kernel, [size, features], 0)
     shared = tf.expand_dims(plus_bias(tf.matmul(context, of_context), bias), 1)
     return swish(tf.reshape(tf.matmul(rows, of_features), [-1, count, units]) + shared)
 

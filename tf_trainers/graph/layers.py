@@ -4,11 +4,12 @@ import math
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
 
 import numpy as np
 
 from tf_trainers.graph.session import Session
-from tf_trainers.graph.tensorflow import Tensor, tf
+from tf_trainers.graph.tensorflow import Tensor, tf, v1
 from tf_trainers.memory import require_memory
 
 Initializer = Callable[[np.random.Generator, tuple[int, ...]], np.ndarray]
@@ -120,6 +121,15 @@ def plus_bias(x: Tensor, bias: Tensor) -> Tensor:
     return tf.nn.bias_add(x, bias) if x.graph.building_function else x + bias
 
 
+def pieces(x: Tensor, sizes: Sequence[int], axis: int) -> list[Tensor]:
+    """One Split in a function. An exported graph gets slices, because Unity's older importers take no Split."""
+    if len(sizes) == 1:
+        return [x]
+    if v1.get_default_graph().building_function:
+        return tf.split(x, sizes, axis)
+    return [x[*[slice(None)] * axis, start:stop] for start, stop in pairwise(accumulate(sizes, initial=0))]
+
+
 def width(part: Tensor) -> int:
     return math.prod(part.shape[1:])
 
@@ -129,11 +139,8 @@ def project(weights: Weights, parts: Sequence[Tensor], kernel: Tensor) -> Tensor
 
     Each part meets its own rows of the kernel, because Barracuda 1.0 misreads a Concat that feeds a MatMul.
     """
-    products, start = [], 0
-    for part in parts:
-        size = width(part)
-        rows = kernel if size == kernel.shape[0] else kernel[start : start + size]
-        start += size
+    products, sizes = [], [*map(width, parts)]
+    for part, size, rows in zip(parts, sizes, pieces(kernel, sizes, 0), strict=True):
         if part.shape.rank == 4 and weights.for_onnx:
             rows = tf.reshape(tf.transpose(tf.reshape(rows, [*part.shape[1:], -1]), [2, 0, 1, 3]), rows.shape)
             part = tf.transpose(part, [0, 3, 1, 2])

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from tf_trainers.graph.layers import Weights, glorot, project, width, zeros
+from tf_trainers.graph.layers import Weights, glorot, pieces, plus_bias, project, width, zeros
 from tf_trainers.graph.tensorflow import Tensor, tf
 
 State = tuple[Tensor, Tensor]  # The cell and the output.
@@ -15,10 +15,9 @@ def lstm(weights: Weights, parts: Sequence[Tensor], memory: Tensor, length: int)
     """
     units, inputs = memory.shape[-1] // 2, sum(map(width, parts))
     weights = weights / "rnn/basic_lstm_cell"
-    kernel = weights.get("kernel", (inputs + units, 4 * units), glorot)
+    driving, recurrent = pieces(weights.get("kernel", (inputs + units, 4 * units), glorot), [inputs, units], 0)
     # The input's share of the gates does not depend on the step before, so it is one large product.
-    driven = project(weights, parts, kernel[:inputs]) + weights.get("bias", (4 * units,), zeros)
-    recurrent = kernel[inputs:]
+    driven = plus_bias(project(weights, parts, driving), weights.get("bias", (4 * units,), zeros))
     if length == 1:
         cell, output = _step(recurrent, (memory[:, :units], memory[:, units : 2 * units]), driven)
     else:
@@ -30,8 +29,7 @@ def lstm(weights: Weights, parts: Sequence[Tensor], memory: Tensor, length: int)
 
 def _gates(recurrent: Tensor, output: Tensor, drive: Tensor) -> list[Tensor]:
     scores, units = drive + tf.matmul(output, recurrent), recurrent.shape[0]
-    # Slices, because Unity's older importers take no Split.
-    admit, candidate, keep, reveal = (scores[:, n * units : (n + 1) * units] for n in range(4))
+    admit, candidate, keep, reveal = pieces(scores, [units] * 4, 1)
     return [tf.sigmoid(admit), tf.tanh(candidate), tf.sigmoid(keep + 1.0), tf.sigmoid(reveal)]
 
 

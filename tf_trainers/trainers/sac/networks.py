@@ -49,7 +49,6 @@ class Critics:
             estimator(f"critic/q/{q}_encoding", q, f"{q}_encoder", max(actions.choices, 1)) for q in ("q1", "q2")
         ]
         self._q_shares_encoders = q_shares_encoders
-        self._each_memory = plan.memory_size
         self.memory_size = 3 * plan.memory_size
 
         obs, memory = obs_placeholders(networks.spec), placeholder(self.memory_size)
@@ -89,4 +88,4 @@ class Critics:
         return [q for q, _ in results], [memory for _, memory in results]
 
     def _split(self, memory: Tensor) -> list[Tensor]:
-        return [memory[:, n * self._each_memory : (n + 1) * self._each_memory] for n in range(3)]
+        return tf.split(memory, 3, axis=1)
