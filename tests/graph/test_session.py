@@ -1,5 +1,6 @@
 import threading
 import time
+from concurrent.futures import wait
 
 import numpy as np
 import pytest
@@ -96,6 +97,15 @@ def test_a_snapshot_keeps_its_values_whatever_changes_the_variables(compiled):
             assert np.array_equal(snapshot[name], copies[name]) and not np.array_equal(now, copies[name]), name
     with pytest.raises(ValueError, match="read-only"):
         snapshot["trained"][0] = 0
+
+
+def test_a_read_waits_for_a_variable_that_another_thread_is_making():
+    session = Session()
+    with session.building():
+        session.add_variable("late", np.float32(3))
+        reading = session.background.submit(session.read)
+        wait([reading], timeout=0.2)
+    assert reading.result() == {"late": 3}
 
 
 def test_values_that_were_read_or_written_share_no_memory_with_a_variable():

@@ -292,6 +292,15 @@ def test_a_passing_read_error_does_not_cost_the_best_checkpoint(folder, monkeypa
     assert [stem.step for stem in stems_in(folder / "best")] == [1]
 
 
+def test_a_version_that_damage_has_raised_counts_as_damage(folder):
+    saver, _ = start(folder)
+    save(saver, 1)
+    save(saver, 2)
+    manifest = stems_in(folder)[-1].file(MANIFEST)
+    manifest.write_text(manifest.read_text().replace('"format_version": 1', '"format_version": 9'))
+    assert marker(start(folder, load=True)[0]) == 1
+
+
 def test_a_best_checkpoint_of_a_newer_format_is_not_deleted(folder):
     saver, state = start(folder)
     state["reward"] = 9.0

@@ -125,7 +125,7 @@ def pieces(x: Tensor, sizes: Sequence[int], axis: int) -> list[Tensor]:
     """One Split in a function. An exported graph gets slices, because Unity's older importers take no Split."""
     if len(sizes) == 1:
         return [x]
-    if v1.get_default_graph().building_function:
+    if v1.get_default_graph().building_function:  # Not `x.graph`, which for a variable is the outer one.
         return tf.split(x, sizes, axis)
     return [x[*[slice(None)] * axis, start:stop] for start, stop in pairwise(accumulate(sizes, initial=0))]
 

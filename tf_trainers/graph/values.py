@@ -27,7 +27,8 @@ class Values:
         """Read-only arrays that keep their values. TensorFlow copies such a variable only when it next changes it."""
         if (key := ("read", *names)) not in self._calls:
             # A variable comes with an operation that reads it, which the session took in before setting it.
-            reads = [self.tf_session.graph.as_graph_element(self._variable_named(name)) for name in names]
+            with self._editing():  # Another thread may be in the midst of making one.
+                reads = [self.tf_session.graph.as_graph_element(self._variable_named(name)) for name in names]
             self._calls[key] = self.make_call([], reads, is_new=False)
         values = {}
         for name, value in zip(names, self._calls[key](), strict=True):

@@ -38,10 +38,10 @@ class Stem:
             version = int(manifest["format_version"])
         except (OSError, ValueError, LookupError, TypeError, RecursionError, OverflowError) as error:
             raise read_failure(error, f"{self.file(MANIFEST)} is damaged or missing ({error}).") from error
-        if version > FORMAT_VERSION:
-            raise CheckpointError(f"{self.path} was saved by a newer tf-trainers. Upgrade to open it.")
         if manifest.pop("checksum", None) not in (None, _checksum(manifest)):
             raise DamageError(f"{self.file(MANIFEST)} is damaged (its checksum does not match).")
+        if version > FORMAT_VERSION:  # After the checksum, since damage may have changed this number too.
+            raise CheckpointError(f"{self.path} was saved by a newer tf-trainers. Upgrade, or move its files away.")
         return manifest
 
     @contextmanager
