@@ -7,8 +7,8 @@ from typing import Any
 from mlagents.trainers.model_saver.tf_model_saver import TFModelSaver
 from tf_trainers.policy.architecture import Architecture
 from tf_trainers.policy.tf_policy import TFPolicy
+from tf_trainers.saving.base_saver import BaseModelSaver, SavedState
 from tf_trainers.saving.importing import GameScale
-from tf_trainers.saving.model_saver import BaseModelSaver, SavedState
 from tf_trainers.specs import BehaviorSpec
 from tf_trainers.trainers.trainer import TrainerContext
 

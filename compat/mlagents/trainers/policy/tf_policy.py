@@ -24,7 +24,7 @@ from tf_trainers.graph.rowwise import RowwiseFunction
 from tf_trainers.graph.tensorflow import Tensor, tf
 from tf_trainers.policy import tf_policy as core_policy
 from tf_trainers.policy.architecture import Architecture, Squash
-from tf_trainers.settings import MemorySettings, TrainerSettings
+from tf_trainers.settings import TrainerSettings
 from tf_trainers.trainers.factory import TRAINERS
 
 
@@ -115,7 +115,7 @@ class TFPolicy(Policy):
 
     @property
     def sequence_length(self) -> int:
-        return (self.network_settings.memory or MemorySettings()).sequence_length if self.m_size else 1
+        return self.core.sequence_length(self.network_settings)
 
     def create_tf_graph(self) -> None:
         """Variables get their first values as they are made, so this is all of `initialize` too."""
