@@ -1,6 +1,7 @@
 """What must hold of a run's folder, whatever was done to the run."""
 
 import json
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
@@ -16,17 +17,16 @@ def newest_step(place: Path) -> int:
     return max((stem.step for stem in own_stems(run_folder(place) / BEHAVIOR)), default=0)
 
 
-def require_whole_checkpoints(place: Path, damaged: Path | None = None) -> None:
-    """Every checkpoint that counts can be read, and is finite. `damaged` is one that was spoiled on purpose."""
+def require_whole_checkpoints(place: Path) -> None:
+    """Every checkpoint that counts can be read, and is finite."""
     for stem in own_stems(run_folder(place) / BEHAVIOR):
-        if stem.path == damaged:
-            continue
         values = read_checkpoint(stem).variables.values()
         require(all(np.isfinite(value).all() for value in values), f"{stem.path} is not finite.")
 
 
-def require_no_debris(place: Path) -> None:
-    stems = {stem.path for stem in own_stems(run_folder(place) / BEHAVIOR)}
+def require_no_debris(place: Path, set_aside: Collection[Path] = ()) -> None:
+    """`set_aside` are checkpoints that were spoiled on purpose, in their new places."""
+    stems = {*set_aside, *(stem.path for stem in own_stems(run_folder(place) / BEHAVIOR))}
     for path in run_folder(place).rglob("*"):
         is_orphan = path.name.startswith(f"{BEHAVIOR}-") and path.with_name(path.name.partition(".")[0]) not in stems
         require(not is_orphan and not path.name.startswith("."), f"{path} was left behind.")

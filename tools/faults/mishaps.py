@@ -7,7 +7,7 @@ import socket
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -29,7 +29,7 @@ from faults.runs import (
     train_in,
     wait_until,
 )
-from tf_trainers.file_names import BEST
+from tf_trainers.file_names import BEST, DAMAGED
 from tf_trainers.saving.stems import stems_in
 from tf_trainers.unity import ports
 
@@ -40,7 +40,7 @@ _RARE_SAVES = {"checkpoint_interval": 10**6}  # So that only the ending can have
 
 @contextmanager
 def run(
-    place: Path, setup: str, *, code: int, says: str, damaged: Path | None = None, **options: Any
+    place: Path, setup: str, *, code: int, says: str, set_aside: Collection[Path] = (), **options: Any
 ) -> Iterator[Child]:
     """After the block the run has to end with that exit code and that message, and with its work saved."""
     options["changes"] = _RARE_SAVES | options.get("changes", {})
@@ -49,10 +49,10 @@ def run(
         require(child.exit_code() == code and says in child.output(), f"Not {code}, {says!r}:\n{child.output()}")
     require_no_games(place)
     require(checks.newest_step(place), f"Nothing was saved:\n{child.output()}")
-    checks.require_no_debris(place)
+    checks.require_no_debris(place, set_aside)
     checks.require_matching_records(place)
     # In a child, so that this process never uses TensorFlow.
-    with Child(partial(checks.require_whole_checkpoints, place, damaged), place / "check.txt") as check:
+    with Child(partial(checks.require_whole_checkpoints, place), place / "check.txt") as check:
         require(check.exit_code() == 0, check.output())
 
 
@@ -177,9 +177,11 @@ def damaged_checkpoint(place: Path, setup: str) -> None:
         file.write_bytes(file.read_bytes()[:100])
     (run_folder(place) / "run_logs/training_status.json").write_text("{")
     changes = {"max_steps": 800, "checkpoint_interval": 200, "keep_checkpoints": 1}
-    best = newest.path.parent / BEST / newest.path.name  # It stays until it is beaten, since its model is still good.
-    with run(place, setup, code=0, says=f"Taking {before.path.name} instead", damaged=best, changes=changes):
+    shelves = newest.path.parent / DAMAGED, newest.path.parent / DAMAGED / BEST
+    set_aside = [shelf / newest.path.name for shelf in shelves]
+    with run(place, setup, code=0, says=f"Taking {before.path.name} instead", set_aside=set_aside, changes=changes):
         pass
+    require([stem.path for stem in stems_in(shelves[0])] == set_aside[:1], "The damaged checkpoint was not kept.")
 
 
 MISHAPS: dict[str, Callable[[Path, str], None]] = {
