@@ -23,5 +23,8 @@ def test_a_killed_self_play_run_resumes_with_matching_records():
 
 
 def test_a_stop_cuts_a_long_update_short_and_a_failure_in_the_learner_is_one_message():
-    mishaps = "long-update", "out-of-memory", "damaged-checkpoint"
-    assert command("faults.mishaps", "--setups", "ppo", "--only", *mishaps).count("survived") == 3
+    assert command("faults.mishaps", "--setups", "ppo", "--only", "long-update", "out-of-memory").count("survived") == 2
+
+
+def test_a_resume_sets_a_damaged_checkpoint_aside_and_takes_the_one_before():
+    assert command("faults.mishaps", "--setups", "ppo", "--only", "damaged-checkpoint").count("survived") == 1

@@ -177,11 +177,11 @@ def damaged_checkpoint(place: Path, setup: str) -> None:
         file.write_bytes(file.read_bytes()[:100])
     (run_folder(place) / "run_logs/training_status.json").write_text("{")
     changes = {"max_steps": 800, "checkpoint_interval": 200, "keep_checkpoints": 1}
-    shelves = newest.path.parent / DAMAGED, newest.path.parent / DAMAGED / BEST
-    set_aside = [shelf / newest.path.name for shelf in shelves]
+    kept = newest.path.parent / DAMAGED / newest.path.name
+    set_aside = kept, kept.parent / BEST / kept.name
     with run(place, setup, code=0, says=f"Taking {before.path.name} instead", set_aside=set_aside, changes=changes):
         pass
-    require([stem.path for stem in stems_in(shelves[0])] == set_aside[:1], "The damaged checkpoint was not kept.")
+    require([stem.path for stem in stems_in(kept.parent)] == [kept], "The damaged checkpoint was not kept.")
 
 
 MISHAPS: dict[str, Callable[[Path, str], None]] = {
