@@ -8,6 +8,7 @@ from pathlib import Path
 
 import psutil
 
+from tf_trainers.cores import usable_cores
 from tf_trainers.errors import ConfigError
 
 _CONTAINER_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
@@ -41,7 +42,7 @@ def release_freed_memory() -> None:
 def keep_heaps_small() -> None:
     """glibc gives threads up to eight heaps for each core, and each holds on to up to 64 MB that was freed in it."""
     for variable, parameter, value in (
-        ("MALLOC_ARENA_MAX", _M_ARENA_MAX, os.process_cpu_count() or 1),
+        ("MALLOC_ARENA_MAX", _M_ARENA_MAX, usable_cores()),
         ("MALLOC_MMAP_THRESHOLD_", _M_MMAP_THRESHOLD, 16 << 20),
         ("MALLOC_TRIM_THRESHOLD_", _M_TRIM_THRESHOLD, 32 << 20),
     ):

@@ -147,7 +147,7 @@ def test_a_gpu_that_cannot_run_the_network_gives_way_or_if_it_was_asked_for_an_e
     [(2, "simple", True, True), (8, "simple", True, False), (2, "resnet", True, False), (2, "simple", False, False)],
 )
 def test_only_small_convolutions_on_two_cores_learn_in_halves(monkeypatch, cores, encoder, training, expected):
-    monkeypatch.setattr(devices, "usable_cores", lambda: cores)
+    monkeypatch.setattr(placement, "usable_cores", lambda: cores)
     spec = BehaviorSpec((SensorSpec((20, 20, 3)),), ActionSpec(1))
     architecture = Architecture.from_settings(NetworkSettings(vis_encode_type=EncoderType(encoder)), spec)
     context = TrainerContext(None, Mock(), training=training, device="cpu")

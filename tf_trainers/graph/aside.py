@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from tf_trainers.cores import usable_cores
 from tf_trainers.graph.descent import GradientSteps, Step
-from tf_trainers.graph.devices import usable_cores
 from tf_trainers.graph.session import Loan, Session
 
 # The next start moves by this share of how far the end was off. Not by all, since it moves the caller's return too.

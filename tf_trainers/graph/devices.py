@@ -5,7 +5,6 @@ A setting is `cpu`, `cuda`, `cuda:N`, or automatic: None, or `auto:N`, which con
 
 import logging
 import math
-import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -33,10 +32,6 @@ class Placement(NamedTuple):
         """For a policy whose work is not known. It leaves the CPU only when told to."""
         device = (demands_gpu(setting) and claim_gpu(setting)) or CPU
         return cls(device, device)
-
-
-def usable_cores() -> int:
-    return os.process_cpu_count() or 1
 
 
 def demands_gpu(setting: str | None) -> bool:

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from tf_trainers.cores import usable_cores
 from tf_trainers.experience.sequences import batch_rows
 from tf_trainers.experience.steps import Steps
 from tf_trainers.graph import devices
@@ -56,7 +57,7 @@ def place(
 def _gains_from_halves(architecture: Architecture, settings: TrainerSettings) -> bool:
     """Small convolutions gain little from two cores, but PPO can give each core half of a minibatch."""
     small = architecture.has_convolutions and architecture.actor.image_encoder != EncoderType.RESNET
-    return small and isinstance(settings.hyperparameters, PPOSettings) and devices.usable_cores() == 2
+    return small and isinstance(settings.hyperparameters, PPOSettings) and usable_cores() == 2
 
 
 def _acting_seconds(architecture: Architecture, agents: int, device: str) -> float:

@@ -5,18 +5,22 @@ reply cannot leave while the trainer holds the GIL. Here `poll` receives and `an
 """
 
 import logging
+import os
 import time
 from functools import partial
 from typing import Any
 
 import grpc
 
+from tf_trainers.cores import usable_cores
 from tf_trainers.unity import ports
 from tf_trainers.unity.server import DRAIN_SECONDS, OPTIONS, SERVICES, Call, Server, ThreadedServer
 
 logger = logging.getLogger(__name__)
 
 _METHODS = [f"/{service}/Exchange".encode() for service in SERVICES]
+_AWAKE_SECONDS = 0.002
+_AT_ONCE = 0.0  # A deadline long past. gRPC rounds the present up, and would sleep for a millisecond.
 
 
 def open_server() -> Server:
@@ -41,6 +45,8 @@ class PolledServer:
         self._servers: list[Any] = []
         self._open: dict[object, Any] = {}  # A server cannot stop while anything else refers to one of its calls.
         self._closing = False
+        self._cores = usable_cores()
+        self._last_wait = 0.0
 
     def listen(self, hosts: list[str], port: int) -> None:
         addresses = ports.addresses(hosts, port)
@@ -54,7 +60,25 @@ class PolledServer:
         self._await_call(server, port)
 
     def poll(self, timeout: float) -> Call | None:
-        deadline = time.time() + timeout
+        if timeout <= 0:
+            return self._next_call(_AT_ONCE)
+        started = time.time()
+        call = self._watch(min(timeout, _AWAKE_SECONDS)) if self._stays_awake() else None
+        call = call or self._next_call(started + timeout)
+        self._last_wait = time.time() - started
+        return call
+
+    def _stays_awake(self) -> bool:
+        """A core that has slept wakes with cold caches, which matters if games are quick. They must not need it."""
+        return self._last_wait < _AWAKE_SECONDS and len(self._servers) < self._cores and hasattr(os, "sched_yield")
+
+    def _watch(self, seconds: float) -> Call | None:
+        deadline = time.monotonic() + seconds
+        while not (call := self._next_call(_AT_ONCE)) and time.monotonic() < deadline:
+            os.sched_yield()
+        return call
+
+    def _next_call(self, deadline: float) -> Call | None:
         while (event := self._queue.poll(deadline)).tag is not None:
             if call := event.tag(event):
                 return call

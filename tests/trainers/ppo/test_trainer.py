@@ -8,11 +8,11 @@ import pytest
 
 from tests.segments import make_segments
 from tf_trainers.errors import DivergenceError
-from tf_trainers.graph import devices
 from tf_trainers.graph.aside import StepsAside
 from tf_trainers.graph.tensorflow import v1
 from tf_trainers.settings import MemorySettings, NetworkSettings, PPOSettings, TrainerSettings
 from tf_trainers.specs import ActionSpec, BehaviorSpec, SensorSpec
+from tf_trainers.trainers import placement
 from tf_trainers.trainers.ppo.optimizer_tf import PPOOptimizer
 from tf_trainers.trainers.ppo.trainer import PPOTrainer
 from tf_trainers.trainers.trainer import TrainerContext
@@ -69,12 +69,12 @@ def learned(folder, spec=SPEC):
 )
 def test_the_critic_aside_learns_what_one_step_teaches_both(tmp_path, monkeypatch, uncompiled, spec, during_play):
     monkeypatch.setattr(PPOTrainer, "has_slow_critic", lambda self: during_play)
-    monkeypatch.setattr(devices, "usable_cores", lambda: 2)
+    monkeypatch.setattr(placement, "usable_cores", lambda: 2)
     start = Mock(side_effect=StepsAside._start)
     monkeypatch.setattr(StepsAside, "_start", lambda *arguments: start(*arguments))
     names, apart, losses = learned(tmp_path / "apart", spec)
 
-    monkeypatch.setattr(devices, "usable_cores", lambda: 4)
+    monkeypatch.setattr(placement, "usable_cores", lambda: 4)
     monkeypatch.setattr(PPOOptimizer, "create_optimizer_op", staticmethod(v1.train.AdamOptimizer))
     joint_names, joint, joint_losses = learned(tmp_path / "joint", spec)
 
