@@ -33,6 +33,7 @@ from tf_trainers.stats import (
     read_curve,
 )
 from tf_trainers.trainers.factory import TrainerFactory
+from tf_trainers.trainers.rehearsals import Rehearsals
 from tf_trainers.trainers.trainer import Trainer, TrainerContext
 
 logger = logging.getLogger(__name__)
@@ -82,6 +83,7 @@ class Behaviors:
     trainers: dict[str, Trainer] = attrs.field(factory=dict, init=False)
     teams: Teams = attrs.field(factory=Teams, init=False)
     resets: int = attrs.field(default=0, init=False)  # Of all the games, so far.
+    _rehearsals: Rehearsals = attrs.field(factory=Rehearsals, init=False)
     _first_steps: dict[str, int] = attrs.field(factory=dict, init=False)
     _recorded_saves: dict[str, int] = attrs.field(factory=dict, init=False)
     _info: GameInfo | None = attrs.field(default=None, init=False)
@@ -115,6 +117,7 @@ class Behaviors:
                 trainer.forget(tick.game)
         for team in self.teams.newcomers(tick):
             self.meet(team.name, tick.reports[team].spec, tick.info, agents_of(team.name, tick))
+        self._rehearsals.give_head_start()
         self.add_game_stats(tick.stats)
 
     def meet(self, name: str, spec: BehaviorSpec, info: GameInfo, agents: int) -> None:
@@ -135,6 +138,7 @@ class Behaviors:
         self._follow(trainer, trainer.absorb(steps, count=count), of_this_lesson)
 
     def advance(self) -> None:
+        self._rehearsals.start()
         for trainer in self.trainers.values():
             self._follow(trainer, trainer.advance())
         team_changed = self.factory.ghost_controller.advance()
@@ -196,6 +200,7 @@ class Behaviors:
             folder=self.folder.behavior_folder(name),
             stats=StatsReporter(name, self.writers),
             timers=self.timers,
+            rehearsals=self._rehearsals,
             seed=behavior_seed(options.env_settings.seed, name),
             training=not self.folder.inference,
             resuming=self.folder.resuming,

@@ -213,3 +213,17 @@ def test_empty_arrays_keep_their_places_going_in_and_out(compiled):
         first, joined, third, last = function(a, a[:, :0], b)
         assert (first.shape, third.shape) == ((2, 0), (2, 0))
         assert (joined.tolist(), last.tolist()) == ([[1, 2, 2]] * 2, b.tolist())
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+@pytest.mark.parametrize("aside", [False, True])
+def test_gradient_steps_round_denormal_numbers_to_zero(compiled, aside):
+    session = Session()
+    with session.building():
+        moment = session.add_variable("moment", np.float32(1e-30))
+
+    def decay(factors):
+        return {"moment": moment.assign(moment * factors[0])}
+
+    steps = GradientSteps(session, decay, compiled, session.copies(threads=1) if aside else None)
+    assert steps(lambda rows: np.full(len(rows), 1e-10, np.float32), np.zeros((1, 1), int)) == {"moment": 0}

@@ -77,8 +77,11 @@ class GradientSteps:
 
     def expect_new_shapes(self) -> None:
         """Builds the graph again at the next call."""
-        in_caller = self._compiled or self._copies is not None
-        self._function = Function(self._session, self._steps, self._compiled, in_caller, self._copies)
+        # Only XLA and TensorFlow's own threads round denormal numbers to 0. Adam's moments of a dead unit would stay
+        # among those for good, and each sum with one takes many times as long.
+        self._function = Function(
+            self._session, self._steps, self._compiled, in_caller=self._compiled, values=self._copies
+        )
         self.example: Any = None  # A minibatch, once one has been gathered.
 
     def __call__(self, gather: Callable[[np.ndarray], Any], batches: np.ndarray) -> dict[str, float]:

@@ -69,7 +69,7 @@ class Function:
         """
         if len(arrays[0]) in self._calls.keys() | self._prepared.keys() or self._session.should_stop():
             return
-        traced = self._trace(arrays)  # Not in the background: it holds the GIL, and may draw random numbers.
+        traced = self._trace(arrays)  # In the caller, because it holds the GIL.
         compiled = self._compiled
 
         def link_and_compile() -> Call:

@@ -107,6 +107,7 @@ class Session(Values):
         """A second set of values for this graph, whose operations share that many threads. It closes with this."""
         config = copy(self._config)
         config.intra_op_parallelism_threads = threads
+        config.use_per_session_threads, config.inter_op_parallelism_threads = True, 1
         self._copies.append(Copies(v1.Session(graph=self.graph, config=config), self))
         return self._copies[-1]
 

@@ -27,6 +27,7 @@ from tf_trainers.trainers.learner import Learner, SoundWeights, ThreadedLearner
 from tf_trainers.trainers.optimizer import TFOptimizer
 from tf_trainers.trainers.placement import place
 from tf_trainers.trainers.player import Player
+from tf_trainers.trainers.rehearsals import Rehearsal
 from tf_trainers.trainers.saves import Occasion, Saves
 from tf_trainers.trainers.summaries import Summaries
 from tf_trainers.trainers.trainer import Trainer, TrainerContext
@@ -74,6 +75,7 @@ class RLTrainer(Trainer):
         self.player = Player(acting, self.create_recorder(), context.counts_at_once, self.divergence)
         if context.training and not settings.self_play:  # With self-play, each team acts in a call of its own.
             acting.prepare(context.scale.agents)  # Ahead of the update, which would keep the compiler from it.
+        self.rehearsal = Rehearsal(context.rehearsals)
         self.stats.add_property(StatsPropertyType.HYPERPARAMETERS, settings.as_dict())
 
     # What an algorithm provides, or may change.
@@ -210,7 +212,10 @@ class RLTrainer(Trainer):
             )
         self.policy.update_normalization(steps)
         self.add_experience(steps, step)
-        if self.steps_until_update() > 0:
+        is_due = self.steps_until_update() <= 0
+        if is_due or not self.rehearsal.is_under_way:  # An error in it need not wait for a full buffer.
+            self.rehearsal.finish()
+        if not is_due:
             return
         self._report(self.optimizer.finish_update())
         if step - self._sound.step >= min(_STEPS_BETWEEN_COPIES, self.most_lag):
@@ -296,6 +301,7 @@ class RLTrainer(Trainer):
 
     def _finish_learning(self) -> None:
         self._learner.wait()
+        self.rehearsal.finish()
         if self.context.training and not self._diverged:
             self._report(self.optimizer.finish_update())
 
@@ -313,5 +319,6 @@ class RLTrainer(Trainer):
 
     def close(self) -> None:
         self._learner.close()
+        self.rehearsal.abandon()
         self.model_saver.close()
         self.policy.close()

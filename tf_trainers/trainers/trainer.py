@@ -16,6 +16,7 @@ from tf_trainers.saving.importing import GameScale
 from tf_trainers.settings import TrainerSettings
 from tf_trainers.specs import Version
 from tf_trainers.stats import StatsReporter, Timers
+from tf_trainers.trainers.rehearsals import Rehearsals
 
 
 @attrs.frozen
@@ -23,6 +24,7 @@ class TrainerContext:
     folder: Path  # The behavior's own, for its checkpoints.
     stats: StatsReporter
     timers: Timers = attrs.field(factory=Timers)
+    rehearsals: Rehearsals = attrs.field(factory=Rehearsals)
     seed: int = 0
     training: bool = True
     resuming: bool = False

@@ -1,5 +1,6 @@
 """PPO gathers a buffer of steps, trains on it for some epochs, and throws it away."""
 
+from functools import partial
 from typing import NamedTuple
 
 import attrs
@@ -53,8 +54,10 @@ class PPOTrainer(RLTrainer):
     def prepare_for(self, steps: Steps) -> None:
         """Checks that a buffer of rows like this one fits, and has their update compiled while the game plays."""
         self.announce_buffer(self.hyperparameters.buffer_size, steps.nbytes)
-        if not self.hyperparameters.num_epoch:
-            return
+        if self.hyperparameters.num_epoch and self.should_still_train:
+            self.rehearsal.plan(partial(self._rehearse, steps))
+
+    def _rehearse(self, steps: Steps) -> None:
         length = self.optimizer.sequence_length
         critic_memory = np.zeros((1, self.optimizer.critic.memory_size), np.float32)
         returns = np.zeros((1, len(self.optimizer.reward_signals)), np.float32)

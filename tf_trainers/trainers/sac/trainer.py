@@ -44,10 +44,10 @@ class SACTrainer(RLTrainer):
             self.replay_file = ReplayFile(context.folder, spec, self.replay)
             if context.resuming and self.hyperparameters.save_replay_buffer:
                 self.replay_file.load(self.step, context.old_folder)
-            self._compile()
+        if self.should_still_train:
+            self.rehearsal.plan(self._rehearse)
 
-    def _compile(self) -> None:
-        """Has an update compiled while the game plays, by rehearsing one of no gradient steps."""
+    def _rehearse(self) -> None:
         no_batches = np.zeros((0, batch_rows(self.hyperparameters.batch_size, self.optimizer.sequence_length)), int)
         blank = self.replay.ring.resized(1)
         self.optimizer.prepare_critic_memory(blank.steps, _USUAL_SEQUENCES)
@@ -91,6 +91,7 @@ class SACTrainer(RLTrainer):
         return math.ceil(_BURST * settings.steps_per_update)
 
     def add_experience(self, steps: Steps, step: int) -> None:
+        self.rehearsal.finish()  # It reads the buffer, and builds the critics' memory too.
         self.replay.add(self.optimizer.with_critic_memory(steps))
         self._stored_step = step
         signals = self.optimizer.reward_signals.values()
