@@ -28,7 +28,7 @@ _SMALLEST_SIDE = {
 def image_features(weights: Weights, image: Tensor, encoder: EncoderType, as_torch: bool = False) -> Tensor:
     """[N, H, W, C] pixels, as bytes or from 0 to 1, to a feature map that is not yet flattened."""
     _check_size(image.shape[1], image.shape[2], encoder)
-    if image.dtype == tf.uint8:
+    if image.dtype == tf.uint8 and encoder == EncoderType.FULLY_CONNECTED:  # A convolution takes bytes as they are.
         image = tf.cast(image, tf.float32) * (1 / 255)
     if encoder == EncoderType.RESNET:
         return _resnet(weights, image, as_torch)

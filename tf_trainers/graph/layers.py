@@ -168,7 +168,10 @@ def hidden_layers(
 def convolution(
     weights: Weights, image: Tensor, filters: int, size: int, stride: int = 1, padding: str = "VALID"
 ) -> Tensor:
+    """Bytes count as 0 to 1."""
     kernel = weights.get("kernel", (size, size, image.shape[-1], filters), glorot)
+    if image.dtype == tf.uint8:  # The kernel is far smaller than the images.
+        image, kernel = tf.cast(image, tf.float32), kernel * (1 / 255)
     _, height, columns, channels = image.shape
     strides = [stride, stride]
     if image.graph.building_function and padding == "VALID" and stride > 1 and columns % stride == size % stride == 0:

@@ -69,7 +69,7 @@ WIDE = {
     "2000-agents": _variant("balance-ppo", "--game balance --agents 2000", 48_000, time_horizon=8),
     "32-games": _variant("balance-ppo", "--game balance --step-ms 5", 50_000, "--num-envs 32", time_horizon=64),
     "five-behaviors": _variant(
-        "balance-ppo,pick-ppo,recall-ppo,maze-curiosity,signal-ppo", f"--game {_FIVE}", 2500, **_SOON
+        "balance-ppo,pick-ppo,recall-ppo,maze-curiosity,signal-ppo", f"--game {_FIVE}", 10_000, **_SOON
     ),
     "ragged": _variant("balance-ppo", "--game balance --agents 100 --ragged --fresh-ids", 25_000, **_SOON),
     "nature-cnn": _variant("grid-ppo", "--game grid", 6000, network_settings={"vis_encode_type": "nature_cnn"}),
