@@ -227,3 +227,13 @@ def test_gradient_steps_round_denormal_numbers_to_zero(compiled, aside):
 
     steps = GradientSteps(session, decay, compiled, session.copies(threads=1) if aside else None)
     assert steps(lambda rows: np.full(len(rows), 1e-10, np.float32), np.zeros((1, 1), int)) == {"moment": 0}
+
+
+def test_building_adopts_a_scripts_variables_and_keeps_the_values_that_it_has_set():
+    session = Session()
+    with session.graph.as_default():
+        already_set, _ = tf.Variable(0.0, name="set"), tf.Variable(2.0, name="unset")
+        session.tf_session.run(already_set.assign(7.0))
+    with session.building():
+        pass
+    assert session.read() == {"set": 7, "unset": 2}

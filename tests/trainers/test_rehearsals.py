@@ -26,7 +26,7 @@ HYPERPARAMETERS = {
 def make_trainer(kind, folder):
     network = NetworkSettings(hidden_units=4, num_layers=1, normalize=True)
     settings = TrainerSettings(hyperparameters=HYPERPARAMETERS[kind], network_settings=network)
-    return closing(kind("Toy", SPEC, settings, TrainerContext(folder / "Toy", Mock())))
+    return closing(kind("Toy", SPEC, settings, TrainerContext(folder / "Toy", Mock(), rehearsals=Rehearsals())))
 
 
 def planned(rehearsals, build):
@@ -86,7 +86,7 @@ def test_an_update_waits_for_its_rehearsal_and_builds_nothing_again(kind, tmp_pa
     np.testing.assert_equal(learned("late", early=False), learned("early", early=True))
 
 
-def test_its_error_comes_with_the_next_steps_and_the_run_can_still_be_saved(tmp_path, uncompiled, monkeypatch):
+def test_its_error_comes_with_the_next_steps_and_nothing_is_saved(tmp_path, uncompiled, monkeypatch):
     monkeypatch.setattr(PPOTrainer, "_rehearse", Mock(side_effect=ZeroDivisionError))
     with make_trainer(PPOTrainer, tmp_path) as trainer:
         trainer.context.rehearsals.start()
@@ -94,4 +94,4 @@ def test_its_error_comes_with_the_next_steps_and_the_run_can_still_be_saved(tmp_
         with pytest.raises(ZeroDivisionError):
             trainer.absorb(make_segments(SPEC, [2]))
         trainer.save_model()
-    assert (tmp_path / "Toy" / "Toy-2.ckpt.json").exists()
+    assert not list(tmp_path.rglob("*.*"))

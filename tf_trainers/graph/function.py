@@ -55,7 +55,7 @@ class Function:
                 raise
             # Compiling comes before running, so nothing has been done twice.
             self._session.note_uncompiled(error)
-            self._compiled = False
+            self._compiled = self._in_caller = False
             self._prepared.clear()
             return self._first_call(length, arrays)
         self._calls[length] = call

@@ -63,7 +63,13 @@ class Session(Values):
             if initial:
                 self.write(initial)
             if strangers:
-                v1.Session.run(self.tf_session, [variable.initializer for variable in strangers])
+                self._initialize_unset(strangers)
+
+    def _initialize_unset(self, variables: Sequence[tf.Variable]) -> None:
+        """A script may have given its own a value already."""
+        are_set = v1.Session.run(self.tf_session, [v1.is_variable_initialized(variable) for variable in variables])
+        unset = [variable for variable, is_set in zip(variables, are_set, strict=True) if not is_set]
+        v1.Session.run(self.tf_session, [variable.initializer for variable in unset])
 
     @contextmanager
     def _editing_graph(self) -> Iterator[None]:

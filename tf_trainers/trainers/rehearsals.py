@@ -1,7 +1,7 @@
 """Builds each trainer's update while the games play, by having it rehearse one of no gradient steps."""
 
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 
 # Building holds the GIL, so play beside it is slow. A small network is built within this time, while its acting is
 # still being compiled.
@@ -13,32 +13,36 @@ class Rehearsals:
 
     def __init__(self) -> None:
         self.thread = ThreadPoolExecutor(1, "rehearsal")
-        self.held_back: list[Rehearsal] = []  # So that they do not delay the behaviors that appear along with theirs.
+        # Not started at once, which would delay the behaviors that appear along with theirs.
+        self.held_back: list[Callable[[Executor], Future[None]]] = []
 
     def give_head_start(self) -> None:
         """To a lone one. With several new behaviors, the games have waited long enough for their first actions."""
         if len(self.held_back) == 1:
-            wait([self.held_back.pop().start()], _HEAD_START_SECONDS)
+            wait([self.held_back.pop()(self.thread)], _HEAD_START_SECONDS)
 
     def start(self) -> None:
         while self.held_back:
-            self.held_back.pop(0).start()
+            self.held_back.pop(0)(self.thread)
 
 
 class Rehearsal:
-    """One trainer's. If it never starts, the first update builds what it needs."""
+    """One trainer's. Without a run's `rehearsals`, it takes place at once."""
 
-    def __init__(self, rehearsals: Rehearsals) -> None:
+    def __init__(self, rehearsals: Rehearsals | None) -> None:
         self._rehearsals = rehearsals
         self._job: Future[None] | None = None
+        self.has_failed = False
 
     def plan(self, build: Callable[[], None]) -> None:
-        self._build = build
-        self._rehearsals.held_back.append(self)
+        def start(thread: Executor) -> Future[None]:
+            self._job = thread.submit(build)
+            return self._job
 
-    def start(self) -> Future[None]:
-        self._job = self._rehearsals.thread.submit(self._build)
-        return self._job
+        if self._rehearsals:
+            self._rehearsals.held_back.append(start)
+        else:
+            build()
 
     @property
     def is_under_way(self) -> bool:
@@ -47,7 +51,7 @@ class Rehearsal:
     def finish(self) -> None:
         """Waits for it, and raises its error, once."""
         if job := self._job:
-            wait([job])
+            self.has_failed = job.exception() is not None
             self._job = None
             job.result()
 

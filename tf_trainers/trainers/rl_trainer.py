@@ -287,7 +287,8 @@ class RLTrainer(Trainer):
             if self._diverged:
                 self.step = self._sound.restore()
             # A run that failed before it learned anything leaves nothing in the way of the next try.
-            if self.context.training and (self.step or not self.should_still_train):
+            worth_saving = (self.step or not self.should_still_train) and not self.rehearsal.has_failed
+            if self.context.training and worth_saving:
                 self._saves.save_for_good(self.model_saver, self.step)
 
     def _settle(self) -> None:

@@ -24,7 +24,7 @@ class TrainerContext:
     folder: Path  # The behavior's own, for its checkpoints.
     stats: StatsReporter
     timers: Timers = attrs.field(factory=Timers)
-    rehearsals: Rehearsals = attrs.field(factory=Rehearsals)
+    rehearsals: Rehearsals | None = None
     seed: int = 0
     training: bool = True
     resuming: bool = False

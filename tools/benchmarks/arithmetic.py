@@ -88,8 +88,6 @@ def measure(workload: Workload, folder: Path) -> dict[str, float]:
         assert isinstance(trainer, PPOTrainer | SACTrainer)
         if trainer.policy.memory_size:
             raise SystemExit("The operations inside a memory's loop are not counted. Choose a workload without one.")
-        context.rehearsals.start()
-        trainer.rehearsal.finish()
         session, optimizer = trainer.policy.session, trainer.optimizer
         all_steps = [optimizer.gradient_steps]
         example = optimizer.gradient_steps.example

@@ -5,6 +5,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any, ClassVar
 
+import attrs
+
 from mlagents.trainers.adapter import with_hooks
 from mlagents.trainers.behavior_id_utils import BehaviorIdentifiers
 from mlagents.trainers.conversion import NO_GAME, to_steps
@@ -100,6 +102,7 @@ class RLTrainer(Trainer, ABC):
             raise UnityTrainerException(f"{self.behavior_name} has its policy. Make a new trainer for another.")
         self.refuse_unused_overrides()
         spec, context = self._in_run or (policy.spec, self._own_context())
+        context = attrs.evolve(context, rehearsals=None)  # A script may add to the graph at any time, with no lock.
         self.policy = policy
         self.model_saver = self.create_model_saver(
             self.framework, self.trainer_settings, str(context.folder), context.resuming
