@@ -1,4 +1,4 @@
-"""Made-up experience for the tests of SAC and its replay buffer."""
+"""Made-up experience for the tests of trainers and their buffers."""
 
 import numpy as np
 

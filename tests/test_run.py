@@ -9,6 +9,7 @@ import pytest
 import yaml
 
 import tf_trainers
+from tests.summaries import Summaries
 from tf_trainers.errors import CheckpointError, DivergenceError, ExportError
 from tf_trainers.saving import model_saver
 from tf_trainers.saving.loading import open_checkpoint
@@ -23,17 +24,6 @@ SMALL = {
     "hyperparameters": {"batch_size": 64, "buffer_size": 300},
     "network_settings": {"hidden_units": 8, "num_layers": 1, "normalize": True},
 }
-
-
-class Summaries(StatsWriter):
-    def __init__(self):
-        self.seen = []
-
-    def write_stats(self, category, values, step):
-        self.seen.append((category, step, values))
-
-    def values(self, tag):
-        return np.concatenate([values[tag].full_dist for _, _, values in self.seen if tag in values])
 
 
 def files_in(folder):

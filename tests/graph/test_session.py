@@ -5,9 +5,8 @@ from concurrent.futures import wait
 import numpy as np
 import pytest
 
-from tf_trainers.graph.descent import Descent, GradientSteps, masked_mean
+from tf_trainers.graph.descent import Descent, GradientSteps
 from tf_trainers.graph.function import Function
-from tf_trainers.graph.rowwise import RowwiseFunction
 from tf_trainers.graph.session import Session
 from tf_trainers.graph.tensorflow import tf, v1
 
@@ -53,24 +52,6 @@ def test_calls_work_without_tensorflows_private_interface(monkeypatch):
         weight = session.add_variable("w", np.array([1.0, 2.0]))
     session.write({"w": [3.0, 4.0]})
     assert Function(session, lambda x: [x * weight])(np.array([2.0, 1.0]))[0].tolist() == [6, 4]
-
-
-def test_a_function_is_traced_while_another_is_being_linked(monkeypatch):
-    session, linking, traced = Session(), threading.Event(), threading.Event()
-    link = session.tf_session._Callable
-
-    def slow_link(*arguments):
-        linking.set()
-        assert traced.wait(30)
-        return link(*arguments)
-
-    monkeypatch.setattr(session.tf_session, "_Callable", slow_link)
-    double, square = (Function(session, body, compiled=False) for body in (lambda x: [2 * x], lambda x: [x * x]))
-    double.prepare(np.zeros(1))
-    assert linking.wait(30)
-    square.prepare(np.zeros(1))
-    traced.set()
-    assert [function(np.array([3.0]))[0].item() for function in (double, square)] == [6, 9]
 
 
 @pytest.mark.parametrize("compiled", [True, False])
@@ -119,77 +100,6 @@ def test_values_that_were_read_or_written_share_no_memory_with_a_variable():
     assert (given[0], read[0], session.read()["w"][0]) == (1, 1, 2)
 
 
-@pytest.mark.parametrize("length", [1, 3])
-def test_any_number_of_rows_gives_its_own_result_from_a_few_sizes(length):
-    traced = []
-
-    def double(x):
-        traced.append(x.shape[0])
-        return [2 * x]
-
-    function = RowwiseFunction(Session(), double, compiled=False, length=length)
-    for sequences in [5, *range(1, 70), 5000]:
-        x = np.arange(sequences * length, dtype=np.float32)
-        np.testing.assert_array_equal(function(x)[0], 2 * x)
-    assert len(traced) <= 6
-    assert all(size % length == 0 for size in traced)
-
-
-@pytest.mark.parametrize("compiled", [True, False])
-def test_gradient_steps_equal_a_slow_loop(compiled, caplog):
-    session = Session()
-    with session.building():
-        weight = session.add_variable("w", np.array(0, np.float32))
-        descent = Descent(v1.train.GradientDescentOptimizer(0.1), [weight])
-
-    def step(batch):
-        loss = masked_mean(tf.square(weight - batch[0]), batch[1])
-        descent.minimize(loss)
-        return {"loss": loss}
-
-    rng = np.random.default_rng(0)
-    targets, valid = rng.normal(3, 1, 50).astype(np.float32), np.arange(50) % 5 > 0
-    batches = np.stack([rng.permutation(50)[:12] for _ in range(41)])
-    stats = GradientSteps(session, step, compiled=compiled)(lambda rows: (targets[rows], valid[rows]), batches)
-
-    expected, losses = 0.0, []
-    for rows in batches:
-        error = expected - targets[rows][valid[rows]]
-        losses.append(np.mean(error**2))
-        expected -= 0.1 * 2 * error.mean()
-    assert session.read()["w"] == pytest.approx(expected, rel=1e-5)
-    assert stats == pytest.approx({"loss": np.mean(losses)}, rel=1e-5)
-    assert not caplog.records
-
-
-@pytest.mark.parametrize("compiled", [True, False])
-def test_rehearsing_gradient_steps_changes_nothing_and_is_not_traced_again(compiled):
-    session, traces = Session(), []
-    with session.building():
-        weight = session.add_variable("w", np.float32(1))
-        descent = Descent(v1.train.GradientDescentOptimizer(1.0), [weight])
-
-    def step(batch):
-        traces.append(batch)
-        descent.minimize(loss := weight * batch[0])
-        return {"loss": loss}
-
-    steps = GradientSteps(session, step, compiled=compiled)
-    assert steps(lambda rows: np.ones(len(rows), np.float32), np.zeros((0, 1), int)) == {}
-    session.write({"w": 10})  # While the compiler may still be at work.
-    assert steps(lambda rows: np.ones(len(rows), np.float32), np.zeros((2, 1), int)) == {"loss": 9.5}
-    assert (session.read()["w"], len(traces)) == (8, 1)
-
-
-def test_what_fails_to_compile_in_the_background_runs_uncompiled(caplog):
-    function = Function(Session(), lambda x: [tf.strings.to_number(tf.strings.as_string(x))])
-    for rows in (2, 3):
-        function.prepare(np.zeros(rows, np.float32))
-    for rows in (1, 2, 3):
-        assert function(np.arange(rows, dtype=np.float32))[0].tolist() == list(range(rows))
-    assert "XLA cannot compile" in caplog.text
-
-
 def test_work_side_by_side_overlaps_and_is_over_before_its_failure_is_raised():
     both_started, finished = threading.Barrier(2, timeout=30), []
 
@@ -203,30 +113,6 @@ def test_work_side_by_side_overlaps_and_is_over_before_its_failure_is_raised():
     with pytest.raises(MemoryError):
         Session().side_by_side(work, [True, False])
     assert finished == [True]
-
-
-@pytest.mark.parametrize("compiled", [False, True])
-def test_empty_arrays_keep_their_places_going_in_and_out(compiled):
-    function = Function(Session(), lambda a, none, b: [none, tf.concat([a, none, b], 1), a[:, :0], b], compiled)
-    a, b = np.ones((2, 1), np.float32), np.full((2, 2), 2, np.float32)
-    for _ in range(2):
-        first, joined, third, last = function(a, a[:, :0], b)
-        assert (first.shape, third.shape) == ((2, 0), (2, 0))
-        assert (joined.tolist(), last.tolist()) == ([[1, 2, 2]] * 2, b.tolist())
-
-
-@pytest.mark.parametrize("compiled", [False, True])
-@pytest.mark.parametrize("aside", [False, True])
-def test_gradient_steps_round_denormal_numbers_to_zero(compiled, aside):
-    session = Session()
-    with session.building():
-        moment = session.add_variable("moment", np.float32(1e-30))
-
-    def decay(factors):
-        return {"moment": moment.assign(moment * factors[0])}
-
-    steps = GradientSteps(session, decay, compiled, session.copies(threads=1) if aside else None)
-    assert steps(lambda rows: np.full(len(rows), 1e-10, np.float32), np.zeros((1, 1), int)) == {"moment": 0}
 
 
 def test_building_adopts_a_scripts_variables_and_keeps_the_values_that_it_has_set():

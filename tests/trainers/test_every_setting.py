@@ -9,7 +9,7 @@ from contextlib import suppress
 import attrs
 import pytest
 
-from tests.test_run import Summaries
+from tests.summaries import Summaries
 from tf_trainers.errors import ConfigError
 from tf_trainers.graph.attention import HEADS
 from tf_trainers.sandbox.record import record

@@ -10,7 +10,6 @@ import pytest
 from tf_trainers.errors import DivergenceError
 from tf_trainers.experience.batch import Agents, Batch
 from tf_trainers.games import Records
-from tf_trainers.graph.function import Function
 from tf_trainers.policy.tf_policy import TFPolicy
 from tf_trainers.saving.model_saver import TFModelSaver
 from tf_trainers.settings import NetworkSettings, SelfPlaySettings, TrainerSettings
@@ -108,9 +107,7 @@ def agent(team, reward, interrupted):
 
 
 @pytest.fixture
-def table(tmp_path, monkeypatch):
-    # Compiling each policy would take longer than all the rest.
-    monkeypatch.setattr(Function, "may_compile", False)
+def table(tmp_path, uncompiled):
     tables = []
 
     def table(run="run", **options):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.test_run import Summaries
+from tests.summaries import Summaries
 from tf_trainers import sandbox
 from tf_trainers.errors import ConfigError
 from tf_trainers.evaluation import evaluate
