@@ -48,8 +48,8 @@ class Descent:
 
     def gradients(self, loss: Tensor) -> list[tuple[Tensor, tf.Variable]]:
         # Through the optimizer, because wrappers that clip or average gradients do it here.
-        # Gates only cost operations where XLA sets the order. Convolutions run uncompiled, and there a kernel that is
-        # updated while a gradient has yet to read it would be copied.
+        # Under XLA, gates are just more operations to build. A network with a convolution's kernel runs uncompiled,
+        # and there they keep a variable from being copied when it is updated while a gradient has yet to read it.
         ungated = self._is_adam and all(variable.shape.rank < 4 for variable in self._variables)
         options = {"gate_gradients": v1.train.Optimizer.GATE_NONE} if ungated else {}
         pairs = self._optimizer.compute_gradients(loss, var_list=self._variables, **options)
