@@ -63,6 +63,17 @@ def test_a_damaged_checkpoint_is_refused_or_reads_as_it_was_written(stem, suffix
         file.write_bytes(data)
 
 
+def test_damage_that_also_hits_the_name_of_the_checksum_is_refused(stem):
+    file = stem.file(".ckpt.json")
+    data = file.read_bytes()
+    file.write_bytes(data.replace(b"checksum", b"checksun").replace(b"1200.5", b"1209.5"))
+    try:
+        with pytest.raises(CheckpointError, match="checksum is missing"):
+            read_checkpoint(stem)
+    finally:
+        file.write_bytes(data)
+
+
 def test_a_damaged_pointer_hides_no_checkpoint(tmp_path):
     prefixes = {tmp_path / f"model-{step}.ckpt" for step in (1, 2)}
     for prefix in prefixes:
