@@ -30,6 +30,7 @@ setup(
         "filelock>=4.7",
         "grpcio>=1.86",
         "h5py>=3.15",
+        "imagecodecs>=2027.1.1",
         "libcst>=1.10",
         "numpy>=2.5,<2.6",  # TensorFlow 2.22 sets no limit, and fails to import beside 2.6.
         "onnx>=1.24",

@@ -5,6 +5,7 @@ import struct
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import imagecodecs
 import numpy as np
 
 from tf_trainers.unity import limits
@@ -18,7 +19,7 @@ _CHUNK = struct.Struct(">I4s")
 class _Png(NamedTuple):
     file: bytes
     size: tuple[int, int]  # (width, height)
-    rgb_stream: bytes | None  # The compressed pixels, if they are plain RGB.
+    is_plain_rgb: bool
 
 
 def decode_planes(data: bytes) -> np.ndarray:
@@ -77,29 +78,26 @@ def _split_pngs(data: bytes) -> list[_Png]:
     files, at = [], 0
     try:
         while data.startswith(_PNG_START, at):
-            start, kind, stream = at, b"", []
+            start, kind = at, b""
             width, height, layout = _PNG_HEADER.unpack_from(data, at + len(_PNG_START))
             _check_size(width, height)
             at += 8
             while kind != b"IEND":
                 length, kind = _CHUNK.unpack_from(data, at)
-                if kind == b"IDAT":
-                    stream.append(data[at + 8 : at + 8 + length])
                 at += length + 12
-            files.append(_Png(data[start:at], (width, height), b"".join(stream) if layout == _PLAIN_RGB else None))
+            files.append(_Png(data[start:at], (width, height), layout == _PLAIN_RGB))
     except struct.error:
         raise ValueError("a PNG file is cut short") from None
     return files
 
 
 def _decode_png(png: _Png) -> np.ndarray:
-    if png.rgb_stream is None:
+    if not png.is_plain_rgb:
         return _decode_file(png.file)
-    from PIL import Image
-
-    # Pillow's "zip" decoder is its PNG decoder, without the cost of opening a file.
-    pixels = Image.frombytes("RGB", png.size, png.rgb_stream, "zip", "RGB").tobytes()
-    return np.ndarray((png.size[1], png.size[0], 3), np.uint8, pixels)
+    try:  # In a third to a half of Pillow's time. A color that is marked as transparent would add a plane.
+        return imagecodecs.spng_decode(png.file)[..., :3]
+    except imagecodecs.SpngError as error:
+        raise ValueError("the image is not a whole PNG file") from error
 
 
 def _decode_file(data: bytes) -> np.ndarray:
