@@ -15,12 +15,14 @@ from tf_trainers.graph.tensorflow import tf, v1
 from tf_trainers.policy.architecture import Architecture
 from tf_trainers.policy.tf_policy import TFPolicy
 from tf_trainers.settings import EncoderType, MemorySettings, NetworkSettings, PPOSettings, TrainerSettings
+from tf_trainers.settings.loading import build_options
 from tf_trainers.specs import ActionSpec, BehaviorSpec, SensorSpec
 from tf_trainers.stats import Timers
 from tf_trainers.trainers import placement
 from tf_trainers.trainers.learner import ThreadedLearner
 from tf_trainers.trainers.placement import place
 from tf_trainers.trainers.ppo.trainer import PPOTrainer
+from tf_trainers.trainers.sac.trainer import SACTrainer
 from tf_trainers.trainers.trainer import TrainerContext
 
 GPU = "/CPU:1"
@@ -152,3 +154,25 @@ def test_only_small_convolutions_on_two_cores_learn_in_halves(monkeypatch, cores
     architecture = Architecture.from_settings(NetworkSettings(vis_encode_type=EncoderType(encoder)), spec)
     context = TrainerContext(None, Mock(), training=training, device="cpu")
     assert place("Toy", architecture, SETTINGS, context) == Placement(splits_operations=not expected)
+
+
+@pytest.mark.parametrize(
+    ("changes", "splits"),
+    [
+        ({}, False),
+        ({"network_settings": {}}, True),
+        ({"hyperparameters": {"batch_size": 1024}}, True),
+        ({"hyperparameters": {"batch_size": 128, "shared_critic": True}}, True),
+        ({"trainer_type": "poca"}, True),
+        ({"trainer_type": "sac"}, True),
+    ],
+    ids=["small", "no memory", "large", "shared critic", "poca", "sac"],
+)
+def test_a_small_actor_and_critic_with_memory_get_one_of_two_cores_each(monkeypatch, changes, splits):
+    monkeypatch.setattr(placement, "usable_cores", lambda: 2)
+    config = {"hyperparameters": {"batch_size": 128}, "network_settings": {"memory": {"memory_size": 8}}} | changes
+    settings = build_options({"behaviors": {"Toy": config}}, {}).behaviors["Toy"]
+    context = TrainerContext(None, Mock(), device="cpu")
+    trainer = PPOTrainer if isinstance(settings.hyperparameters, PPOSettings) else SACTrainer
+    architecture = trainer.create_architecture(settings, ARCHITECTURE.spec)
+    assert place("Toy", architecture, settings, context) == Placement(splits_operations=splits)

@@ -25,7 +25,7 @@ _TIMING_SECONDS = 0.1
 class Placement(NamedTuple):
     acting: str = CPU
     learning: str = CPU
-    splits_operations: bool = True  # Over the CPU's cores. If not, learning splits its minibatches instead.
+    splits_operations: bool = True  # Over the CPU's cores. If not, learning has other work for each.
 
     @classmethod
     def unmeasured(cls, setting: str | None) -> Placement:

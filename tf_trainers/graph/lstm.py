@@ -5,8 +5,6 @@ from collections.abc import Callable, Sequence
 from tf_trainers.graph.layers import Weights, glorot, pieces, plus_bias, project, width, zeros
 from tf_trainers.graph.tensorflow import Tensor, tf
 
-State = tuple[Tensor, Tensor]  # The cell and the output.
-
 
 def lstm(weights: Weights, parts: Sequence[Tensor], memory: Tensor, length: int) -> tuple[Tensor, Tensor]:
     """One layer over sequences of `length` rows each. Returns each row's output, and the memory after it.
@@ -19,12 +17,10 @@ def lstm(weights: Weights, parts: Sequence[Tensor], memory: Tensor, length: int)
     # The input's share of the gates does not depend on the step before, so it is one large product.
     driven = plus_bias(project(weights, parts, driving), weights.get("bias", (4 * units,), zeros))
     if length == 1:
-        cell, output = _step(recurrent, (memory[:, :units], memory[:, units : 2 * units]), driven)
-    else:
-        by_time = tf.transpose(tf.reshape(driven, [-1, length, 4 * units]), [1, 0, 2])
-        states = _unroll(recurrent, by_time, memory[::length, :units], memory[::length, units:])
-        cell, output = (tf.reshape(tf.transpose(state, [1, 0, 2]), [-1, units]) for state in states)
-    return output, tf.concat([cell, output], axis=1)
+        return _step(recurrent, memory[:, :units], memory[:, units : 2 * units], driven)
+    by_time = tf.transpose(tf.reshape(driven, [-1, length, 4 * units]), [1, 0, 2])
+    memory = tf.reshape(tf.transpose(_unroll(recurrent, by_time, memory[::length]), [1, 0, 2]), [-1, 2 * units])
+    return tf.split(memory, 2, axis=1)[1], memory
 
 
 def _gates(recurrent: Tensor, output: Tensor, drive: Tensor) -> list[Tensor]:
@@ -33,30 +29,34 @@ def _gates(recurrent: Tensor, output: Tensor, drive: Tensor) -> list[Tensor]:
     return [tf.sigmoid(admit), tf.tanh(candidate), tf.sigmoid(keep + 1.0), tf.sigmoid(reveal)]
 
 
-def _step(recurrent: Tensor, state: State, drive: Tensor) -> State:
-    cell, output = state
+def _step(recurrent: Tensor, cell: Tensor, output: Tensor, drive: Tensor) -> tuple[Tensor, Tensor]:
+    """The next output, and the next memory."""
     admit, candidate, keep, reveal = _gates(recurrent, output, drive)
     cell = keep * cell + admit * candidate
-    return cell, reveal * tf.tanh(cell)
+    output = reveal * tf.tanh(cell)
+    return output, tf.concat([cell, output], axis=1)
 
 
 @tf.custom_gradient
-def _unroll(recurrent: Tensor, driven: Tensor, *first: Tensor) -> tuple[State, Callable[..., list[Tensor]]]:
-    """The states [T, B, units] after each step of driven [T, B, 4 * units].
+def _unroll(recurrent: Tensor, driven: Tensor, first: Tensor) -> tuple[Tensor, Callable[[Tensor], list[Tensor]]]:
+    """The memories [T, B, 2 * units] after each step of driven [T, B, 4 * units].
 
     TensorFlow's own gradient of a loop does everything one step at a time. This one loops only over what has to.
+    Both loops carry one small array, because XLA is slow to store what a step gives.
     """
-    states = tf.scan(lambda state, drive: _step(recurrent, state, drive), driven, first)
-    length, _, units = states[0].shape
 
-    def backward(to_cells: Tensor, to_outputs: Tensor) -> list[Tensor]:
-        cell, output = (
-            tf.reshape(tf.concat([start[None], state[:-1]], axis=0), [-1, units])
-            for start, state in zip(first, states, strict=True)
-        )
-        admit, candidate, keep, reveal = _gates(recurrent, output, tf.reshape(driven, [-1, 4 * units]))
-        squashed = tf.tanh(tf.reshape(states[0], [-1, units]))
-        slopes = [
+    def step(memory: Tensor, drive: Tensor) -> Tensor:
+        cell, output = tf.split(memory, 2, axis=1)
+        return _step(recurrent, cell, output, drive)[1]
+
+    memories = tf.scan(step, driven, first)
+    length, units = driven.shape[0], recurrent.shape[0]
+
+    def backward(to_memories: Tensor) -> list[Tensor]:
+        cell, output = tf.split(_flat(tf.concat([first[None], memories[:-1]], axis=0)), 2, axis=1)
+        admit, candidate, keep, reveal = _gates(recurrent, output, _flat(driven))
+        squashed = tf.tanh(keep * cell + admit * candidate)
+        by_row = [
             candidate * admit * (1 - admit),  # Of the cell, by the first three scores.
             admit * (1 - candidate**2),
             cell * keep * (1 - keep),
@@ -64,19 +64,30 @@ def _unroll(recurrent: Tensor, driven: Tensor, *first: Tensor) -> tuple[State, C
             reveal * (1 - squashed**2),
             keep,  # Of the cell, by the cell before.
         ]
+        slopes, transposed = tf.reshape(tf.concat(by_row, axis=1), [length, -1, 6 * units]), tf.transpose(recurrent)
 
-        def step_back(later: tuple[Tensor, Tensor], known: Tensor) -> tuple[Tensor, Tensor]:
-            later_scores, from_later_cell = later
-            *by_scores, by_cell, kept, to_cell, to_output = tf.split(known, 8, axis=1)
-            to_output += tf.matmul(later_scores, transposed)
-            to_cell += from_later_cell + to_output * by_cell
-            to_scores = [to * slope for to, slope in zip([*[to_cell] * 3, to_output], by_scores, strict=True)]
-            return tf.concat(to_scores, axis=1), to_cell * kept
+        def step_back(to_later: Tensor, known: tuple[Tensor, Tensor]) -> Tensor:
+            later_slopes, from_loss = known
+            to_scores, to_cell = _through_step(to_later, later_slopes)
+            return from_loss + tf.concat([to_cell, tf.matmul(to_scores, transposed)], axis=1)
 
-        transposed = tf.transpose(recurrent)
-        known = tf.concat([tf.reshape(tf.concat(slopes, axis=1), [length, -1, 6 * units]), to_cells, to_outputs], 2)
-        to_scores, _ = tf.scan(step_back, known, (tf.zeros_like(driven[0]), tf.zeros_like(first[0])), reverse=True)
-        to_recurrent = tf.matmul(output, tf.reshape(to_scores, [-1, 4 * units]), transpose_a=True)
-        return [to_recurrent, to_scores, None, None]  # The first state was recorded, and is not trained.
+        # The slopes that wrap around to the last step meet only zeros.
+        to_memories = tf.scan(step_back, (tf.roll(slopes, -1, 0), to_memories), tf.zeros_like(first), reverse=True)
+        to_scores, _ = _through_step(to_memories, slopes)
+        to_recurrent = tf.matmul(output, _flat(to_scores), transpose_a=True)
+        return [to_recurrent, to_scores, None]  # The first memory was recorded, and is not trained.
 
-    return states, backward
+    return memories, backward
+
+
+def _through_step(to_memory: Tensor, slopes: Tensor) -> tuple[Tensor, Tensor]:
+    """From the gradient of the memory after a step, those of its scores and of the cell before it."""
+    to_cell, to_output = tf.split(to_memory, 2, axis=-1)
+    units = to_cell.shape[-1]
+    by_scores, by_cell, kept = tf.split(slopes, [4 * units, units, units], axis=-1)
+    to_cell += to_output * by_cell
+    return tf.concat([to_cell, to_cell, to_cell, to_output], axis=-1) * by_scores, to_cell * kept
+
+
+def _flat(by_time: Tensor) -> Tensor:
+    return tf.reshape(by_time, [-1, by_time.shape[-1]])

@@ -15,11 +15,12 @@ from tf_trainers.graph.devices import Placement
 from tf_trainers.graph.tensorflow import Tensor, tf, v1
 from tf_trainers.policy.architecture import Architecture
 from tf_trainers.policy.tf_policy import TFPolicy
-from tf_trainers.settings import EncoderType, PPOSettings, TrainerSettings
+from tf_trainers.settings import EncoderType, PPOSettings, TrainerSettings, TrainerType
 from tf_trainers.trainers.trainer import TrainerContext
 
 logger = logging.getLogger(__name__)
 
+_LARGE_LAYER = 1 << 17  # From this many outputs for one minibatch, a layer gains from a second core.
 _MOST_TRIAL_BYTES = 8 << 20  # Of a minibatch. A larger one could take the CPU minutes, and all its memory.
 _TRIAL_STEPS = 8  # To a compiled call, which spread its overhead as they do in an update.
 
@@ -33,8 +34,8 @@ def place(
 ) -> Placement:
     """The devices that `context.device` names, or else the faster ones. Trials run on throwaway policies."""
     if not (gpu := devices.claim_gpu(context.device)):
-        in_halves = learns and context.training and _gains_from_halves(architecture, settings)
-        return Placement(splits_operations=not in_halves)
+        in_two = learns and context.training and _learns_in_two_parts(architecture, settings)
+        return Placement(splits_operations=not in_two)
     trials = {"acts": partial(_acting_seconds, architecture, context.scale.agents)}
     if learns and context.training:
         trials["learns"] = partial(_learning_seconds, architecture, settings)
@@ -54,10 +55,20 @@ def place(
     return Placement(acting=chosen[0], learning=chosen[-1])
 
 
-def _gains_from_halves(architecture: Architecture, settings: TrainerSettings) -> bool:
-    """Small convolutions gain little from two cores, but PPO can give each core half of a minibatch."""
-    small = architecture.has_convolutions and architecture.actor.image_encoder != EncoderType.RESNET
-    return small and isinstance(settings.hyperparameters, PPOSettings) and usable_cores() == 2
+def has_slow_critic(architecture: Architecture, settings: TrainerSettings) -> bool:
+    """Of PPO or POCA. Otherwise it is done as soon as the actor, on a core that the actor has no use for."""
+    layer_size = settings.hyperparameters.batch_size * architecture.actor.width
+    return settings.trainer_type == TrainerType.POCA or architecture.has_convolutions or layer_size >= _LARGE_LAYER
+
+
+def _learns_in_two_parts(architecture: Architecture, settings: TrainerSettings) -> bool:
+    """Whether PPO has work of its own for each of two cores, which splitting its operations would only disturb."""
+    if not isinstance(settings.hyperparameters, PPOSettings) or usable_cores() != 2:
+        return False
+    if architecture.has_convolutions:  # Each core gets half of a minibatch.
+        return architecture.actor.image_encoder != EncoderType.RESNET
+    # One gets the actor and one the critic. Without memory, they are as quick either way.
+    return bool(architecture.actor.memory_size and architecture.critic) and not has_slow_critic(architecture, settings)
 
 
 def _acting_seconds(architecture: Architecture, agents: int, device: str) -> float:

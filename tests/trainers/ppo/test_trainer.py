@@ -68,7 +68,7 @@ def learned(folder, spec=SPEC):
     ("spec", "during_play"), [(SPEC, False), (SPEC, True), (CAMERA, True)], ids=["at once", "during play", "in halves"]
 )
 def test_the_critic_aside_learns_what_one_step_teaches_both(tmp_path, monkeypatch, uncompiled, spec, during_play):
-    monkeypatch.setattr(PPOTrainer, "has_slow_critic", lambda self: during_play)
+    monkeypatch.setattr("tf_trainers.trainers.ppo.trainer.has_slow_critic", lambda *_: during_play)
     monkeypatch.setattr(placement, "usable_cores", lambda: 2)
     start = Mock(side_effect=StepsAside._start)
     monkeypatch.setattr(StepsAside, "_start", lambda *arguments: start(*arguments))
@@ -89,7 +89,7 @@ def test_the_critic_aside_learns_what_one_step_teaches_both(tmp_path, monkeypatc
 
 
 def test_a_critic_that_diverges_during_the_last_play_is_not_saved(tmp_path, monkeypatch, uncompiled):
-    monkeypatch.setattr(PPOTrainer, "has_slow_critic", lambda self: True)
+    monkeypatch.setattr("tf_trainers.trainers.ppo.trainer.has_slow_critic", lambda *_: True)
     settings = TrainerSettings(hyperparameters=PPOSettings(batch_size=8, buffer_size=16))
     steps, weights = make_segments(SPEC, [9, 9]), "critic/extrinsic_value/kernel"
     with closing(PPOTrainer("Toy", SPEC, settings, TrainerContext(tmp_path / "Toy", Mock()))) as trainer:

@@ -50,9 +50,6 @@ class POCATrainer(PPOTrainer):
         self.buffer[:] = [steps._replace(mates=steps.mates.widened(self._width)) for steps in self.buffer]
         return super().update_policy(step)
 
-    def has_slow_critic(self) -> bool:
-        return True
-
     def estimate(self, steps: Steps) -> Estimates:
         values, baselines, memory = self.optimizer.estimate(steps)
         for signal, baseline in zip(self.optimizer.reward_signals.values(), baselines.T, strict=True):

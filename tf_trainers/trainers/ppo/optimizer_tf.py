@@ -124,7 +124,8 @@ class PPOOptimizer(TFOptimizer):
 
     def _features(self, batch: Rollout) -> list[Tensor]:
         body, obs = self.policy.actor.body, batch.steps.obs
-        encoded = body.encode(obs) if self.policy.placement.splits_operations else _in_halves(body.encode, obs)
+        in_halves = self.policy.architecture.has_convolutions and not self.policy.placement.splits_operations
+        encoded = _in_halves(body.encode, obs) if in_halves else body.encode(obs)
         return body.think(encoded, batch.steps.memory, self.sequence_length)[0]
 
     def _actor_loss(self, batch: Rollout, features: Sequence[Tensor] = ()) -> Loss:

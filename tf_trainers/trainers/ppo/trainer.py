@@ -14,12 +14,12 @@ from tf_trainers.memory import release_freed_memory
 from tf_trainers.policy.architecture import Architecture
 from tf_trainers.settings import PPOSettings, TrainerSettings
 from tf_trainers.specs import BehaviorSpec
+from tf_trainers.trainers.placement import has_slow_critic
 from tf_trainers.trainers.ppo.optimizer_tf import PPOOptimizer, Rollout
 from tf_trainers.trainers.rl_trainer import RLTrainer
 from tf_trainers.trainers.saves import Occasion
 from tf_trainers.trainers.trainer import TrainerContext
 
-_LARGE_LAYER = 1 << 17  # From this many outputs for one minibatch, a layer gains from a second core.
 _LARGE_BUFFER = 16 << 20
 _MOST_BYTES_HELD = 128 << 20  # Of a buffer that the critic still learns from, while the next one fills.
 
@@ -113,18 +113,13 @@ class PPOTrainer(RLTrainer):
         super().write_checkpoint(occasion)
 
     def _train_on(self, rollout: Rollout, batches: np.ndarray, step: int) -> dict[str, float]:
+        is_slow = has_slow_critic(self.policy.architecture, self.settings)
         # With `threaded`, the games play on in any case.
-        during_play = self.has_slow_critic() and rollout.steps.nbytes <= _MOST_BYTES_HELD and not self.settings.threaded
+        during_play = is_slow and rollout.steps.nbytes <= _MOST_BYTES_HELD and not self.settings.threaded
         stats = self.optimizer.update(rollout, batches, step, wait=not during_play)
         for signal in self.optimizer.reward_signals.values():
             stats |= signal.update(rollout.steps, batches)
         return stats
-
-    def has_slow_critic(self) -> bool:
-        """Otherwise it is done as soon as the actor, on a core that the actor has no use for."""
-        architecture = self.policy.architecture
-        layer_size = self.hyperparameters.batch_size * architecture.actor.width
-        return architecture.has_convolutions or layer_size >= _LARGE_LAYER
 
     def estimate(self, steps: Steps) -> Estimates:
         values, memory = self.optimizer.unroll_critic(steps, steps.obs)
