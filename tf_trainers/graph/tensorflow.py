@@ -67,6 +67,9 @@ if "xla_cpu_prefer_vector_width" not in os.environ["XLA_FLAGS"]:
 if sys.platform == "linux" and platform.machine() == "x86_64":
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 
+# Or oneDNN is set up anew for each gradient of a convolution's kernel, which for a small one takes a third of its time.
+os.environ.setdefault("TF_MKL_OPTIMIZE_PRIMITIVE_MEMUSE", "0")
+
 # Or the first session's number of threads would hold for all later ones.
 os.environ.setdefault("TF_OVERRIDE_GLOBAL_THREADPOOL", "1")
 
