@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import re
 
 import numpy as np
 import pytest
@@ -63,10 +64,11 @@ def test_a_damaged_checkpoint_is_refused_or_reads_as_it_was_written(stem, suffix
         file.write_bytes(data)
 
 
-def test_damage_that_also_hits_the_name_of_the_checksum_is_refused(stem):
+@pytest.mark.parametrize("instead", [rb'"checksun": \1', b'"checksum": null', b'"step": 7'])
+def test_a_manifest_that_has_lost_its_checksum_is_refused(stem, instead):
     file = stem.file(".ckpt.json")
     data = file.read_bytes()
-    file.write_bytes(data.replace(b"checksum", b"checksun").replace(b"1200.5", b"1209.5"))
+    file.write_bytes(re.sub(rb'"checksum": (\d+)', instead, data))
     try:
         with pytest.raises(CheckpointError, match="checksum is missing"):
             read_checkpoint(stem)

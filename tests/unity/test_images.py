@@ -35,5 +35,5 @@ def test_a_png_gives_exactly_its_three_planes(size, options):
 def test_a_png_whose_pixels_are_damaged_is_refused():
     data = png(np.zeros((8, 8, 3), np.uint8))
     start = data.index(b"IDAT") + 4
-    with pytest.raises(ValueError, match="not a whole PNG"):
+    with pytest.raises(ValueError, match="PNG file is damaged"):
         decode_planes(data[:start] + b"\xff" * 8 + data[start + 8 :])

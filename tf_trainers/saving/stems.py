@@ -17,8 +17,6 @@ from tf_trainers.files import UNFINISHED, write_file, written_aside
 FORMAT_VERSION = 1
 PARTS = (*(CKPT + suffix for suffix in VARIABLES), ARRAYS)
 _BESIDE_MANIFEST = (*PARTS, *MODELS)
-# Those of a manifest of 0.1.0, which has no checksum.
-_FIRST_FIELDS = {"format_version", "step", "trainer", "creation_time", "architecture", "states", "has_arrays"}
 
 
 @attrs.frozen
@@ -45,7 +43,7 @@ class Stem:
             raise DamageError(f"{self.file(MANIFEST)} is damaged (its checksum does not match).")
         if version > FORMAT_VERSION:  # After the checksum, since damage may have changed this number too.
             raise CheckpointError(f"{self.path} was saved by a newer tf-trainers. Upgrade, or move its files away.")
-        if checksum is None and manifest.keys() - _FIRST_FIELDS:  # Damage to its name must not turn the check off.
+        if checksum is None:  # Only a later format may go without.
             raise DamageError(f"{self.file(MANIFEST)} is damaged (its checksum is missing).")
         return manifest
 

@@ -97,7 +97,7 @@ def _decode_png(png: _Png) -> np.ndarray:
     try:  # In a third to a half of Pillow's time. A color that is marked as transparent would add a plane.
         return imagecodecs.spng_decode(png.file)[..., :3]
     except imagecodecs.SpngError as error:
-        raise ValueError("the image is not a whole PNG file") from error
+        raise ValueError(f"a PNG file is damaged ({error})") from error
 
 
 def _decode_file(data: bytes) -> np.ndarray:
