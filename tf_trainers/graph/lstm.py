@@ -55,7 +55,7 @@ def _unroll(recurrent: Tensor, driven: Tensor, first: Tensor) -> tuple[Tensor, C
     def backward(to_memories: Tensor) -> list[Tensor]:
         cell, output = tf.split(_flat(tf.concat([first[None], memories[:-1]], axis=0)), 2, axis=1)
         admit, candidate, keep, reveal = _gates(recurrent, output, _flat(driven))
-        squashed = tf.tanh(keep * cell + admit * candidate)
+        squashed = tf.tanh(_flat(memories)[:, :units])
         by_row = [
             candidate * admit * (1 - admit),  # Of the cell, by the first three scores.
             admit * (1 - candidate**2),
